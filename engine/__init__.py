@@ -1,0 +1,1 @@
+"""Everything that Affectscope does except drawing."""

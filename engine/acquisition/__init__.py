@@ -1,0 +1,1 @@
+"""LSL discovery and inlets, clocks, the recorder and replay."""

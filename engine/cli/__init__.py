@@ -1,0 +1,1 @@
+"""The affectscope command."""

@@ -1,0 +1,4 @@
+from affectscope.engine.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""Gathers the commands, and turns a user's mistake into one message."""
+
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from affectscope.engine.cli import commands
+from affectscope.engine.cli.window import window_entry
+from affectscope.engine.errors import InputError
+
+
+def _open_window_by_default(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Record, review and model physiological signals. With no command, opens the window."""
+    if version:
+        from importlib.metadata import version as installed_version
+
+        print(installed_version("affectscope"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        raise typer.Exit(window_entry("open")(None))
+
+
+def build_app() -> typer.Typer:
+    """Each module of `commands` is one command. A leading underscore keeps it out of the help."""
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_open_window_by_default)
+    for module in pkgutil.iter_modules(commands.__path__):
+        run = import_module(f"{commands.__name__}.{module.name}").run
+        name = module.name.strip("_").replace("_", "-")
+        app.command(name, hidden=module.name.startswith("_"))(run)
+    return app
+
+
+def main(words: list[str] | None = None) -> None:
+    try:
+        build_app()(words, prog_name="affectscope")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise SystemExit(1) from error

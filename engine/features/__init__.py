@@ -1,0 +1,1 @@
+"""The Processor contract, windows and feature tables."""

@@ -1,0 +1,1 @@
+"""Networks, recipes, evaluation, model files and the live estimator."""

@@ -1,0 +1,60 @@
+"""Work in other processes: on this machine's cores, or on a Dask cluster."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from affectscope.engine.errors import InputError
+from affectscope.engine.progress import Progress, no_progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def own_command(*words: str) -> list[str]:
+    """The command line that starts `affectscope WORDS`, also inside the desktop bundle."""
+    if getattr(sys, "frozen", False):
+        return [sys.executable, *words]
+    return [sys.executable, "-m", "affectscope.engine.cli", *words]
+
+
+def map_jobs(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    jobs: int = 1,
+    progress: Progress = no_progress,
+    activity: str = "Working",
+) -> Iterator[Result]:
+    """Yield work(item) for each item, in order. Inside `on_cluster`, the cluster does the work."""
+    import joblib
+
+    backend, _ = joblib.parallel.get_active_backend()
+    clustered = type(backend).__name__ == "DaskDistributedBackend"
+    workers = -1 if clustered else max(1, min(joblib.effective_n_jobs(jobs), len(items)))
+    progress(0, len(items), activity)
+    run = joblib.Parallel(n_jobs=workers, return_as="generator", batch_size=1)
+    for done, result in enumerate(run(joblib.delayed(work)(item) for item in items), start=1):
+        progress(done, len(items), activity)
+        yield result
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Send the block's map_jobs to the Dask scheduler at `address`; None keeps them here."""
+    if address is None:
+        yield
+        return
+    import joblib
+
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("--cluster needs Dask: install Affectscope's `cluster` extra.") from error
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=600):
+        yield

@@ -1,0 +1,1 @@
+"""The journal, the HDF5 session format, recovery and edits."""

@@ -1,0 +1,1 @@
+"""Simulated physiology with known ground truth."""

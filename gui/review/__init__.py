@@ -1,0 +1,1 @@
+"""The Review workspace: look through and annotate a recording."""

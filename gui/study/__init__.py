@@ -1,0 +1,1 @@
+"""The Study workspace: statistics and models over many recordings."""

@@ -1,0 +1,1 @@
+"""Icon, theme, device presets, example study and bundled models."""
