@@ -48,7 +48,7 @@ def electrode_position(name: str) -> tuple[float, float]:
     if abs(forward) >= 4:
         angle, radius = math.radians(18 * step), forward / 5
         return side * abs(radius) * math.sin(angle), radius * math.cos(angle)
-    # A row runs from its midline point to the ring through Fpz, T7 and Oz, which it meets at 7 or 8.
+    # A row runs from the midline to the ring through Fpz, T7 and Oz, which it meets at 7 or 8.
     angle = math.radians(90 - 18 * forward)
     if step == 5:
         return side * math.sin(angle), math.cos(angle)
