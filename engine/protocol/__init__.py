@@ -1,1 +1,1 @@
-"""The study file and the trial runner."""
+"""The study file, the trials that it describes, and the people who take part."""
