@@ -3,7 +3,6 @@
 A marker is a word and any number of `name=value` fields: `trial_start stimulus="red car"`.
 """
 
-import json
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -16,7 +15,7 @@ from affectscope.engine.recording import BASELINE_LABEL, Annotation, AnnotationK
 RATING_NAMES = ("valence", "arousal", "dominance", "liking")
 NEVER_ENDED = "No marker ended it"
 
-_FIELD = re.compile(r'(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|\S*)')
+_FIELD = re.compile(r'\b(\w+)=("(?:[^"]|"")*"|\S*)')
 _SCALE = re.compile(r"(-?\d+(?:\.\d+)?)\s*(?:\.\.|-)\s*(-?\d+(?:\.\d+)?)")
 
 
@@ -40,7 +39,7 @@ def write_marker(mark: Mark, **fields: object) -> str:
     """Empty fields are left out, and text is quoted where it has to be."""
 
     def spell(text: str) -> str:
-        return text if re.fullmatch(r"[\w.-]+", text) else json.dumps(text, ensure_ascii=False)
+        return text if re.fullmatch(r"[\w.-]+", text) else '"' + text.replace('"', '""') + '"'
 
     given = (f"{name}={spell(str(value))}" for name, value in fields.items() if value != "")
     return " ".join([mark, *given])
@@ -128,9 +127,4 @@ def _number(text: str) -> float | None:
 
 
 def _unquote(value: str) -> str:
-    if not value.startswith('"'):
-        return value
-    try:
-        return str(json.loads(value))
-    except ValueError:  # A Windows path, with its backslashes as they are.
-        return value.strip('"')
+    return value[1:-1].replace('""', '"') if value[:1] == value[-1:] == '"' else value

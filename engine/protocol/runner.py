@@ -1,5 +1,6 @@
-"""Steps through a study's trials. It is told the time, and all that it decides leaves as markers."""
+"""Steps through a study's trials. All that it decides leaves it as markers."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -49,13 +50,15 @@ class TrialRunner:
     ) -> None:
         self.study, self._participant, self._rule = study, participant, rule
         self._steps, self._ratings = study.design.procedure, study.design.ratings
-        self._clock, self._send, self._markers = clock, send, list(earlier)
+        self._clock, self._send = clock, send
+        self._markers = sorted(earlier, key=lambda annotation: annotation.onset_s)
         self.order = study.order_for(participant)
         self._restore_reserves()
-        self.index = self._first_open_index()
+        self._find_place()
         self.problem = ""
         self._scales: list[str] = []
         self._baseline_skipped = False
+        self.step = 0  # Rises with every change of phase, also from one scale to the next.
         self._enter(Phase.INSTRUCTIONS)
 
     @property
@@ -175,7 +178,7 @@ class TrialRunner:
             latest = trials_from_markers(self._markers, self._participant)[-1:]
             if latest and not latest[0].exclusion:
                 self._mark(Mark.TRIAL_REJECT, reason="Repeated")
-                self.index = self._first_open_index()
+                self._find_place()
         else:
             return
         self._scales = []
@@ -198,7 +201,8 @@ class TrialRunner:
         return wanted and not self.trials
 
     def _begin_trial(self, *, may_break: bool = False) -> None:
-        self.index = self._first_open_index()
+        while self.index + 1 in self._settled:
+            self.index += 1
         if self.stimulus is None:
             self._add_reserve()
         if self.stimulus is None:
@@ -222,10 +226,11 @@ class TrialRunner:
             self._mark(Mark.TRIAL_REJECT, reason=reason)
             self._enter(Phase.FIXATION)
 
-    def _first_open_index(self) -> int:
-        settled = {trial_number(trial) for trial in self.trials} | skipped_numbers(self._markers)
-        numbers = range(1, len(self.order) + 1)
-        return next((number - 1 for number in numbers if number not in settled), len(self.order))
+    def _find_place(self) -> None:
+        """Go to the first trial that was neither finished nor skipped."""
+        self._settled = set(map(trial_number, self.trials)) | skipped_numbers(self._markers)
+        places = range(len(self.order))
+        self.index = next((i for i in places if i + 1 not in self._settled), len(self.order))
 
     def _add_reserve(self) -> None:
         """One more stimulus, aimed at the quadrant that the ratings have left shortest."""
@@ -244,8 +249,11 @@ class TrialRunner:
     def _enter(self, phase: Phase, limit_s: float | None = None) -> None:
         self.phase, self._limit_s, self._entered_s = phase, limit_s, self._clock()
         self.problem = ""
+        self.step += 1
 
     def _mark(self, mark: Mark, **fields: object) -> None:
-        annotation = Annotation(self._clock(), label=write_marker(mark, **fields))
+        # Markers are read in time order, so no two may share a time or change places.
+        earliest_s = self._markers[-1].onset_s + 1e-6 if self._markers else -math.inf
+        annotation = Annotation(max(self._clock(), earliest_s), label=write_marker(mark, **fields))
         self._markers.append(annotation)
         self._send(annotation)
