@@ -1,0 +1,165 @@
+"""A sheet that turns any recordings into a data set."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from affectscope.engine.errors import InputError
+from affectscope.engine.readers.formats import WORKBOOK_SUFFIXES, Format, format_of
+from affectscope.engine.readers.sheets import Sheet, header_naming, load_sheet
+from affectscope.engine.readers.text import MISSING, column_key
+from affectscope.engine.recording import BASELINE_LABEL, QUADRANTS, Baseline, Trial
+
+REQUIRED = ("file", "participant", "onset_s", "duration_s")
+RATINGS = ("valence", "arousal", "dominance", "liking")
+_DETAILS = ("label", "stimulus", "condition", "exclusion", "scale_min", "scale_max", *RATINGS)
+_FEATURE_NAME = re.compile(r"(eeg|gsr|cardiac|bvp|ecg|respiration|temperature|emg|eog|cross)\.\w")
+_SPECIAL_LABELS = {label.casefold(): label for label in (BASELINE_LABEL, *QUADRANTS)}
+
+TableTrials = dict[tuple[Path, str], tuple[Trial, ...]]
+
+
+def is_trial_table(path: Path) -> bool:
+    """Also true for a near miss, so that the user hears which column is lacking."""
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES and format_of(path) != Format.TABLE:
+        return False
+    header = header_naming(path, REQUIRED)
+    named = set(map(column_key, header)).intersection(map(column_key, REQUIRED))
+    is_features = any(_FEATURE_NAME.match(name) for name in header)
+    return not is_features and (len(named) >= 3 or named >= {"file", "participant"})
+
+
+def read_trial_table(path: Path) -> TableTrials:
+    """Each recording's and person's trials, with their baselines."""
+    sheet = load_sheet(path, REQUIRED)
+    if not sheet.lines:
+        raise InputError(f"{path} lists no trials.")
+    for name in ("file", "participant"):
+        if "" in sheet.columns[name]:
+            raise sheet.fault(sheet.columns[name].index(""), f"{name} is empty.")
+    located = {name: _locate(path.parent, name) for name in set(sheet.columns["file"])}
+    files = [located[name] for name in sheet.columns["file"]]
+    spans = zip(
+        one_spelling(sheet.columns["participant"]),
+        sheet.numbers("onset_s"),
+        sheet.numbers("duration_s"),
+        strict=True,
+    )
+    trials = describe_trials([Trial(*span) for span in spans], sheet, skip=REQUIRED)
+    _check_spans(sheet, files, trials)
+    by_person: dict[str, list[tuple[Path, Trial]]] = defaultdict(list)
+    for file, trial in zip(files, trials, strict=True):
+        by_person[trial.participant].append((file, trial))
+    table: dict[tuple[Path, str], list[Trial]] = defaultdict(list)
+    for participant, rows in by_person.items():
+        for file, trial in with_baselines(rows):
+            table[file, participant].append(trial)
+    return {key: tuple(sorted(own, key=lambda t: t.onset_s)) for key, own in table.items()}
+
+
+def describe_trials(trials: Sequence[Trial], sheet: Sheet, skip: Sequence[str] = ()) -> list[Trial]:
+    """Give each trial the label, ratings and further columns of its row."""
+    known = {sheet.name_of(name) for name in (*skip, *_DETAILS)}
+    extra = {name: sheet.values(name) for name in sheet.columns if name not in known}
+    ratings = {name: sheet.numbers(name) for name in RATINGS}
+    lows, highs = sheet.numbers("scale_min"), sheet.numbers("scale_max")
+    labels = one_spelling([_present(label) for label in sheet.texts("label")])
+    stimuli, conditions, exclusions = map(sheet.texts, ("stimulus", "condition", "exclusion"))
+    described = []
+    for row, trial in enumerate(trials):
+        scale = (_or(lows[row], trial.scale[0]), _or(highs[row], trial.scale[1]))
+        valence, arousal, dominance, liking = (
+            _rating(sheet, row, name, ratings[name][row], scale) for name in RATINGS
+        )
+        described.append(
+            replace(
+                trial,
+                label=_SPECIAL_LABELS.get(labels[row].casefold(), labels[row]) or trial.label,
+                valence=valence,
+                arousal=arousal,
+                dominance=dominance,
+                liking=liking,
+                scale=scale,
+                stimulus=_present(stimuli[row]) or trial.stimulus,
+                condition=_present(conditions[row]) or trial.condition,
+                exclusion=_present(exclusions[row], "none"),
+                extra={name: values[row] for name, values in extra.items()},
+            )
+        )
+    return described
+
+
+def one_spelling(names: Sequence[str]) -> list[str]:
+    """`S02` and `s02` are one person, and `Rest` and `rest` one class."""
+    first: dict[str, str] = {}
+    return [first.setdefault(" ".join(name.casefold().split()), name) for name in names]
+
+
+def with_baselines(rows: Sequence[tuple[Path, Trial]]) -> list[tuple[Path, Trial]]:
+    """Of one person's baselines, a trial gets the last before it, and its own file's if it can."""
+    spans = [
+        (row, file, trial)
+        for row, (file, trial) in enumerate(rows)
+        if trial.is_baseline and not trial.exclusion
+    ]
+
+    def baseline_of(row: int, file: Path, trial: Trial) -> Baseline | None:
+        if trial.is_baseline or not spans:
+            return trial.baseline
+        if own := sorted((t.onset_s, t.duration_s) for _, f, t in spans if f == file):
+            return Baseline(*max((s for s in own if s[0] <= trial.onset_s), default=own[0]))
+        _, other, span = next((span for span in reversed(spans) if span[0] < row), spans[0])
+        return Baseline(span.onset_s, span.duration_s, other)
+
+    return [
+        (file, replace(trial, baseline=baseline_of(row, file, trial)))
+        for row, (file, trial) in enumerate(rows)
+    ]
+
+
+def _locate(folder: Path, name: str) -> Path:
+    """A table made on Windows has backslashes, and is careless of case."""
+    path = folder / name.replace("\\", "/")
+    if not path.exists() and path.parent.is_dir():
+        alike = [p for p in path.parent.iterdir() if p.name.casefold() == path.name.casefold()]
+        path = alike[0] if len(alike) == 1 else path
+    return path.resolve()
+
+
+def _check_spans(sheet: Sheet, files: Sequence[Path], trials: Sequence[Trial]) -> None:
+    seen: dict[tuple[object, ...], int] = {}
+    for row, (file, trial) in enumerate(zip(files, trials, strict=True)):
+        if not trial.onset_s >= 0:
+            raise sheet.fault(row, "onset_s must be a number of seconds, 0 or more.")
+        if not trial.duration_s > 0:
+            raise sheet.fault(row, "duration_s must be a number of seconds above 0.")
+        span = (file, trial.participant, trial.onset_s, trial.duration_s, trial.is_baseline)
+        if (earlier := seen.setdefault(span, row)) != row:
+            raise sheet.fault(row, f"this is the same span as on line {sheet.lines[earlier]}.")
+
+
+def _rating(
+    sheet: Sheet, row: int, name: str, value: float, scale: tuple[float, float]
+) -> float | None:
+    if math.isnan(value):
+        return None
+    if name in ("valence", "arousal") and not scale[0] <= value <= scale[1]:
+        raise sheet.fault(
+            row,
+            f"{name} is {value:g}, outside the scale of {scale[0]:g} to {scale[1]:g}. "
+            "For another scale, add the columns scale_min and scale_max.",
+        )
+    return value
+
+
+def _or(value: float, default: float) -> float:
+    return default if math.isnan(value) else value
+
+
+def _present(cell: str, *also_missing: str) -> str:
+    """`none` can be a class or a condition, though as a number it is missing."""
+    missing = (MISSING - {"none"}).union(also_missing)
+    return "" if cell.casefold() in missing else cell
