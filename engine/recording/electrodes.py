@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable, Sequence
 
 _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 # Rows from the forehead back, in steps of 10% from the vertex. Temporal rows continue their
@@ -13,6 +14,9 @@ _NAME = re.compile(
     rf"(?:eeg[\s_.:-]*)?(fp|af|fc|ft|cp|tp|po|f|c|t|p|o|i)(z|10|[1-9]){_REFERENCE_SUFFIX}\.*",
     re.IGNORECASE,
 )
+# Dense caps of some makers are labelled by bank, A1 to H32, where C3 is not the 10-20 site.
+_BANK_ONLY_LABEL = re.compile(r"[BDEGH]([1-9]|[12]\d|3[0-2])|[AC](1[1-9]|2\d|3[0-2])")
+BANK_LABEL = re.compile(r"[A-H]\d{1,2}")
 _ROW_SPELLINGS = {row.lower(): row for row in (*_ROWS, *_TEMPORAL_ROWS)}
 
 
@@ -31,6 +35,17 @@ def electrode_name(label: str) -> str | None:
     else:
         exists = step <= 1 if row in ("Fp", "O", "I") else True
     return name if exists or name in ("O9", "O10") else None
+
+
+def uses_bank_labels(labels: Iterable[str]) -> bool:
+    """Whether labels such as C3 count a cap's sockets, and so name no electrode."""
+    return sum(bool(_BANK_ONLY_LABEL.fullmatch(label)) for label in labels) >= 8
+
+
+def electrode_sites(labels: Sequence[str]) -> list[str | None]:
+    """Each label's electrode name, judged together with the rest of its montage."""
+    banked = uses_bank_labels(labels)
+    return [None if banked and BANK_LABEL.fullmatch(s) else electrode_name(s) for s in labels]
 
 
 def mirror_electrode(name: str) -> str:

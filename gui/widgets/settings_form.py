@@ -1,0 +1,87 @@
+"""A form for any pydantic model, so that a plugin's settings need no window code."""
+
+import json
+import re
+from collections.abc import Callable, Collection
+from enum import Enum
+from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
+
+from affectscope.engine.errors import InputError
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+_UNIT_SUFFIXES = {"hz": "Hz", "s": "s", "ms": "ms", "us": "µS", "uv": "µV", "sd": "SD", "g": "g"}
+
+
+def field_title(name: str) -> str:
+    """`cutoff_hz` gives `Cutoff (Hz)`."""
+    stem, _, last = name.rpartition("_")
+    if stem and last in _UNIT_SUFFIXES:
+        return f"{field_title(stem)} ({_UNIT_SUFFIXES[last]})"
+    return name.replace("_", " ").capitalize()
+
+
+class SettingsForm(QWidget, Generic[Settings]):
+    """Edits a copy. Fields named in `leave_out` keep the value that they came with."""
+
+    def __init__(self, settings: Settings, *, leave_out: Collection[str] = ()) -> None:
+        super().__init__()
+        self._settings = settings
+        self._readers: dict[str, Callable[[], Any]] = {}
+        self.editors: dict[str, QWidget] = {}
+        layout = QFormLayout(self)
+        layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        for name, field in type(settings).model_fields.items():
+            if name not in leave_out:
+                editor, self._readers[name] = _editor(field.annotation, getattr(settings, name))
+                editor.setToolTip(field.description or "")
+                self.editors[name] = editor
+                layout.addRow(field.title or field_title(name), editor)
+
+    def value(self) -> Settings:
+        """The settings as entered. Raises InputError, naming the field that is wrong."""
+        entered = {name: read() for name, read in self._readers.items()}
+        try:
+            return type(self._settings).model_validate(dict(self._settings) | entered)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = f"{field_title(str(first['loc'][0]))}: " if first["loc"] else ""
+            raise InputError(f"{where}{first['msg']}.") from error
+
+
+def _editor(kind: Any, value: Any) -> tuple[QWidget, Callable[[], Any]]:
+    if isinstance(value, BaseModel):
+        form = SettingsForm(value)
+        return form, form.value
+    if isinstance(value, bool):
+        box = QCheckBox()
+        box.setChecked(value)
+        return box, box.isChecked
+    if isinstance(value, Enum) or get_origin(kind) is Literal:
+        choices = list(type(value)) if isinstance(value, Enum) else list(get_args(kind))
+        menu = QComboBox()
+        menu.addItems([str(getattr(choice, "value", choice)) for choice in choices])
+        menu.setCurrentIndex(choices.index(value))
+        return menu, lambda: choices[menu.currentIndex()]
+    plain = TypeAdapter(kind).dump_python(value, mode="json")
+    line = QLineEdit()
+    if isinstance(plain, dict) or (
+        isinstance(plain, list) and any(isinstance(p, list | dict) for p in plain)
+    ):
+        line.setText(json.dumps(plain, ensure_ascii=False))
+        return line, lambda: _from_json(line.text())
+    if isinstance(plain, list):
+        line.setText("; ".join(map(str, plain)))
+        return line, lambda: [part for part in re.split(r"\s*;\s*", line.text().strip()) if part]
+    line.setText("" if plain is None else str(plain))
+    return line, lambda: line.text() if kind is str else line.text().strip() or None
+
+
+def _from_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{text!r} is not valid JSON: {error.msg}.") from error
