@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from importlib.resources import files
 from string import Template
-from typing import Literal
 
 import pyqtgraph as pg
 from PySide6.QtCore import QObject, Qt, Signal
@@ -11,8 +10,6 @@ from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 from affectscope.engine import palette
-
-ThemeChoice = Literal["system", "light", "dark"]
 
 _PALETTE_ROLES = {
     "window": "Window",
@@ -32,10 +29,14 @@ class _Theme(QObject):
     changed = Signal()
     colors = palette.LIGHT
 
-    def apply(self, application: QApplication, choice: ThemeChoice) -> None:
+    def apply(self, application: QApplication, choice: str) -> None:
+        """`choice` is light, dark or system."""
         system_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
         dark = choice == "dark" or (choice == "system" and system_dark)
-        self.colors = palette.DARK if dark else palette.LIGHT
+        colors = palette.DARK if dark else palette.LIGHT
+        if colors is self.colors and application.styleSheet():
+            return
+        self.colors = colors
         named = asdict(self.colors)
         qt_palette = QPalette(QColor(self.colors.raised), QColor(self.colors.window))
         for color, roles in _PALETTE_ROLES.items():

@@ -94,6 +94,7 @@ class EstimateTimeline(PaintedView):
         self._start_s, self._stop_s = 0.0, 60.0
         self._cursor_s: float | None = None
         self.setMinimumHeight(64 + self._axis_height)
+        self.setAccessibleName("Estimates over time")
 
     def sizeHint(self) -> QSize:
         return QSize(400, 84 + self._axis_height)

@@ -37,6 +37,7 @@ class HeadMap(PaintedView):
         self._legend = ("", "", "")
         self._colormap = pg.colormap.get("viridis")
         self.setMinimumSize(170, 170)
+        self.setAccessibleName("Head map")
 
     def sizeHint(self) -> QSize:
         return QSize(280, 280)

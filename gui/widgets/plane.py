@@ -47,6 +47,7 @@ class AffectPlane(PaintedView):
         self._split = 0.5
         self._selected: int | None = None
         self.setMinimumSize(170, 170)
+        self.setAccessibleName("Valence-arousal plane")
 
     def sizeHint(self) -> QSize:
         return QSize(270, 270)

@@ -1,0 +1,80 @@
+"""Any view on the screen as a PNG, SVG or PDF file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from PySide6.QtCore import QMarginsF, QPoint, QSizeF
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QGraphicsView, QWidget
+
+from affectscope.engine.errors import InputError
+from affectscope.engine.outputs import whole_file
+from affectscope.gui.widgets.figure_view import FigureView
+from affectscope.gui.widgets.painted import PaintedView
+from affectscope.gui.widgets.traces import TraceView
+
+FILE_KINDS = "PNG picture (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)"
+
+_SCREEN_DPI = 96
+_PNG_SCALE = 3
+
+
+def figures_in(workspace: QWidget) -> Iterator[tuple[str, QWidget]]:
+    """The views on show, each with a name for a menu."""
+    for view in workspace.findChildren(QWidget):
+        if not view.isVisible():
+            continue
+        if isinstance(view, FigureView):
+            if view.plot is not None:
+                yield view.plot.title, view
+        elif isinstance(view, PaintedView | TraceView | QGraphicsView) and view.accessibleName():
+            yield view.accessibleName(), view
+    yield "Whole workspace", workspace
+
+
+def save_figure(view: QWidget, path: Path) -> None:
+    """Replaces an existing file: the file dialog has asked by then."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{path} must end in .png, .svg or .pdf.")
+    if isinstance(view, FigureView):
+        view.save(path)
+        return
+    with whole_file(path, overwrite=True) as draft:
+        {".png": _write_png, ".svg": _write_svg, ".pdf": _write_pdf}[path.suffix.lower()](
+            view, draft
+        )
+
+
+def _write_png(view: QWidget, path: Path) -> None:
+    image = QImage(view.size() * _PNG_SCALE, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(_PNG_SCALE)
+    _paint(view, image)
+    if not image.save(str(path)):
+        raise OSError(f"{path.name} could not be written.")
+
+
+def _write_svg(view: QWidget, path: Path) -> None:
+    drawing = QSvgGenerator()
+    drawing.setFileName(str(path))
+    drawing.setResolution(_SCREEN_DPI)
+    drawing.setSize(view.size())
+    drawing.setViewBox(view.rect())
+    _paint(view, drawing)
+
+
+def _write_pdf(view: QWidget, path: Path) -> None:
+    document = QPdfWriter(str(path))
+    document.setResolution(_SCREEN_DPI)
+    inches = QSizeF(view.size()) / _SCREEN_DPI
+    document.setPageSize(
+        QPageSize(inches, QPageSize.Unit.Inch, "", QPageSize.SizeMatchPolicy.ExactMatch)
+    )
+    document.setPageMargins(QMarginsF())
+    _paint(view, document)
+
+
+def _paint(view: QWidget, device: QPaintDevice) -> None:
+    with QPainter(device) as painter:
+        painter.fillRect(view.rect(), view.palette().base())
+        view.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)

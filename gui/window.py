@@ -1,0 +1,122 @@
+"""One window with three workspaces, each built when it is first needed."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QTabBar
+
+from affectscope.gui.context import Context, Workspace
+from affectscope.gui.menus import Menus
+from affectscope.gui.saved_layout import SavedLayout
+from affectscope.gui.theme import theme
+from affectscope.gui.widgets.parts import column, panel, row
+from affectscope.gui.widgets.tasks import TaskBar
+
+if TYPE_CHECKING:
+    from affectscope.engine.readers import ReadOptions
+    from affectscope.gui.bench.workspace import BenchWorkspace
+    from affectscope.gui.review.workspace import ReviewWorkspace
+    from affectscope.gui.study.workspace import StudyWorkspace
+
+_STATUS_MS = 10_000
+
+
+class MainWindow(QMainWindow):
+    WORKSPACES = ("Bench", "Review", "Study")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.context = Context()
+        self.saved = SavedLayout()
+        self.set_theme(self.saved.theme)
+        self.tasks = TaskBar(self)
+        self._built: dict[str, Workspace] = {}
+        self._pages = QStackedWidget()
+        self._tabs = QTabBar(expanding=False)
+        self._tabs.setObjectName("workspaces")
+        self._tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for name in self.WORKSPACES:
+            self._tabs.addTab(name)
+        self._tabs.currentChanged.connect(lambda index: self.show_workspace(self.WORKSPACES[index]))
+        self.menus = Menus(self)
+        if self.menuBar().isNativeMenuBar():
+            self.setCentralWidget(panel(column(row(self._tabs, None), self._pages, spacing=0)))
+        else:
+            # Sharing the menu's row leaves the height of a small screen to the signals.
+            self.menuBar().setCornerWidget(self._tabs, Qt.Corner.TopLeftCorner)
+            self.setCentralWidget(self._pages)
+        self.statusBar().addPermanentWidget(self.tasks)
+        self.setWindowTitle("Affectscope")
+        self.setAcceptDrops(True)
+        self.context.status.connect(lambda text: self.statusBar().showMessage(text, _STATUS_MS))
+        self.context.review_requested.connect(self.open_in_review)
+        self.context.model_chosen.connect(self._use_model)
+        self.saved.restore_window(self)
+
+    @property
+    def bench(self) -> "BenchWorkspace":
+        return cast("BenchWorkspace", self._workspace("Bench"))
+
+    @property
+    def review(self) -> "ReviewWorkspace":
+        return cast("ReviewWorkspace", self._workspace("Review"))
+
+    @property
+    def study(self) -> "StudyWorkspace":
+        return cast("StudyWorkspace", self._workspace("Study"))
+
+    @property
+    def current(self) -> Workspace:
+        return self._workspace(self.WORKSPACES[self._tabs.currentIndex()])
+
+    def show_workspace(self, name: str) -> None:
+        self._pages.setCurrentWidget(self._workspace(name))
+        self._tabs.setCurrentIndex(self.WORKSPACES.index(name))
+
+    def open_in_review(
+        self, path: Path, options: "ReadOptions | None" = None, onset_s: float | None = None
+    ) -> None:
+        self.show_workspace("Review")
+        self.review.open_path(path, options, onset_s)
+        if path.exists():
+            self.saved.set_recent([path.resolve(), *self.saved.recent])
+
+    def set_theme(self, choice: str) -> None:
+        self.saved.set_theme(choice)
+        theme.apply(cast(QApplication, QApplication.instance()), choice)
+
+    def sizeHint(self) -> QSize:
+        return QSize(1440, 880)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._pages.setCurrentWidget(self.current)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        dropped = next(url for url in event.mimeData().urls() if url.isLocalFile())
+        self.open_in_review(Path(dropped.toLocalFile()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not all(workspace.may_close() for workspace in self._built.values()):
+            event.ignore()
+            return
+        self.saved.save(self)
+        for workspace in self._built.values():
+            workspace.shut_down()
+
+    def _workspace(self, name: str) -> Workspace:
+        if name not in self._built:
+            module = import_module(f"affectscope.gui.{name.lower()}.workspace")
+            workspace = self._built[name] = getattr(module, f"{name}Workspace")(self.context)
+            self._pages.addWidget(workspace)
+            self.saved.restore_splitters(workspace)
+        return self._built[name]
+
+    def _use_model(self, name: str) -> None:
+        self.show_workspace("Bench")
+        self.bench.use_model(name)
