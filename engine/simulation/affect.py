@@ -70,10 +70,10 @@ class Drive:
         return np.arange(round(self.duration_s * rate_hz)) / rate_hz
 
     def valence(self, times_s: FloatArray) -> FloatArray:
-        return np.interp(times_s, self.grid_s, self._valence)
+        return np.asarray(np.interp(times_s, self.grid_s, self._valence))
 
     def arousal(self, times_s: FloatArray) -> FloatArray:
-        return np.interp(times_s, self.grid_s, self._arousal)
+        return np.asarray(np.interp(times_s, self.grid_s, self._arousal))
 
     def events(self, rng: np.random.Generator, per_minute: FloatArray, rest_s: float) -> FloatArray:
         """Random times at a rate given on `grid_s`, at least `rest_s` apart."""
@@ -102,4 +102,4 @@ def add_waves(
 
 
 def bump(times_s: FloatArray, centre_s: float, width_s: float) -> FloatArray:
-    return np.exp(-0.5 * ((times_s - centre_s) / width_s) ** 2)
+    return np.asarray(np.exp(-0.5 * ((times_s - centre_s) / width_s) ** 2))

@@ -109,7 +109,9 @@ class Body:
 
     def ecg(self, rate_hz: float, rng: np.random.Generator) -> FloatArray:
         def heartbeat(since_s: FloatArray) -> FloatArray:
-            return np.sum([size * bump(since_s, *wave) for size, *wave in _ECG_WAVES], axis=0)
+            return np.asarray(
+                np.sum([size * bump(since_s, *wave) for size, *wave in _ECG_WAVES], axis=0)
+            )
 
         beats_s = self.truth.beats_s
         lead = self._noise(rate_hz, rng, white=0.012, wander=0.06)
@@ -119,7 +121,7 @@ class Body:
     def bvp(self, rate_hz: float, rng: np.random.Generator) -> FloatArray:
         def pulse(since_s: FloatArray) -> FloatArray:
             systole = np.where(since_s < 0, bump(since_s, 0, 0.06), bump(since_s, 0, 0.1))
-            return systole + 0.3 * bump(since_s, 0.3, 0.09)
+            return np.asarray(systole + 0.3 * bump(since_s, 0.3, 0.09))
 
         peaks_s = self.truth.pulse_peaks_s
         sizes = 100 * np.exp(-0.25 * self.drive.arousal(peaks_s) + 0.1 * self._chest(peaks_s))
@@ -130,18 +132,18 @@ class Body:
     def respiration(self, rate_hz: float, rng: np.random.Generator) -> FloatArray:
         times_s = self.drive.times_s(rate_hz)
         belt = 100 * np.exp(0.2 * self.drive.arousal(times_s)) * self._chest(times_s)
-        return (belt + self._noise(rate_hz, rng, white=1.0, wander=4.0))[None]
+        return np.atleast_2d(belt + self._noise(rate_hz, rng, white=1.0, wander=4.0))
 
     def gsr(self, rate_hz: float, rng: np.random.Generator) -> FloatArray:
         def sweat(since_s: FloatArray) -> FloatArray:
             since_s = np.maximum(since_s, 0)
-            return np.exp(-since_s / _SWEAT_DECAY_S) - np.exp(-since_s / _SWEAT_RISE_S)
+            return np.asarray(np.exp(-since_s / _SWEAT_DECAY_S) - np.exp(-since_s / _SWEAT_RISE_S))
 
         level = self.person.conductance_us * np.exp(0.06 * self._slowly(rate_hz, "arousal", 30))
         level += self._noise(rate_hz, rng, white=0.001, wander=0.08, wander_hz=0.002)
         sizes = self.truth.scr_amplitudes_us / sweat(np.array(_SWEAT_PEAK_S))
         add_waves(level, rate_hz, self.truth.scr_onsets_s, sizes, sweat, (0, 20))
-        return level[None]
+        return np.atleast_2d(level)
 
     def temperature(self, rate_hz: float, rng: np.random.Generator) -> FloatArray:
         warmth = self._slowly(rate_hz, "valence", 40) - self._slowly(rate_hz, "arousal", 40)
@@ -169,7 +171,7 @@ class Body:
         corners_s = np.r_[0, (saccades_s[:, None] + (0, 0.04)).ravel(), self.drive.duration_s]
         eyes = np.array([np.interp(times_s, corners_s, np.repeat(axis, 2)) for axis in gaze])
         eyes[1] += 260 * self.eyelid(rate_hz)
-        return eyes + rng.normal(0, 3, eyes.shape)
+        return np.asarray(eyes + rng.normal(0, 3, eyes.shape))
 
     def eyelid(self, rate_hz: float) -> FloatArray:
         """0 when open and 1 at the height of a blink."""
@@ -182,11 +184,13 @@ class Body:
     def _chest(self, times_s: FloatArray) -> FloatArray:
         """-0.5 after breathing out, 0.5 after breathing in."""
         phase = np.interp(times_s, self.drive.grid_s, self._breath_cycles) % 1
-        return -0.5 * np.cos(np.interp(phase, (0, _INSPIRATION_SHARE, 1), (0, np.pi, 2 * np.pi)))
+        return np.asarray(
+            -0.5 * np.cos(np.interp(phase, (0, _INSPIRATION_SHARE, 1), (0, np.pi, 2 * np.pi)))
+        )
 
     def _times_at(self, cycles: FloatArray, phase: float) -> FloatArray:
         times_s = np.interp(np.arange(phase, cycles[-1]), cycles, self.drive.grid_s)
-        return times_s[times_s < self.drive.duration_s]
+        return np.asarray(times_s[times_s < self.drive.duration_s])
 
     def _slowly(self, rate_hz: float, dimension: str, lag_s: float) -> FloatArray:
         grid_s = self.drive.grid_s

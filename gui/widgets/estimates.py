@@ -27,6 +27,7 @@ class ProbabilityBars(PaintedView):
     def __init__(self, parent: QWidget | None = None, *, row_height: int = 22) -> None:
         super().__init__(parent)
         self._row_height = row_height
+        self.setMinimumWidth(180)
         self.rows: list[tuple[str, float, str]] = []
         self.message = ""
 
@@ -102,8 +103,8 @@ class EstimateTimeline(PaintedView):
     def set_estimates(self, estimates: Sequence[Estimate], classes: Sequence[str] = ()) -> None:
         """Estimates in time order. Only those in view are read, so a long list costs nothing."""
         self.estimates = estimates
-        answered = (e.probabilities for e in reversed(estimates) if e.probabilities)
-        self._classes = list(classes or next(answered, ()))
+        answered = (list(e.probabilities) for e in reversed(estimates) if e.probabilities)
+        self._classes = list(classes) or next(answered, [])
         self.update()
 
     def set_spans(self, title: str, spans: Sequence[LabelledSpan]) -> None:

@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Collection
-from enum import Enum
-from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
+from enum import EnumType
+from types import NoneType, UnionType
+from typing import Any, Generic, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
@@ -60,10 +61,9 @@ def _editor(kind: Any, value: Any) -> tuple[QWidget, Callable[[], Any]]:
         box = QCheckBox()
         box.setChecked(value)
         return box, box.isChecked
-    if isinstance(value, Enum) or get_origin(kind) is Literal:
-        choices = list(type(value)) if isinstance(value, Enum) else list(get_args(kind))
+    if choices := _choices(kind):
         menu = QComboBox()
-        menu.addItems([str(getattr(choice, "value", choice)) for choice in choices])
+        menu.addItems(["not set" if c is None else str(getattr(c, "value", c)) for c in choices])
         menu.setCurrentIndex(choices.index(value))
         return menu, lambda: choices[menu.currentIndex()]
     plain = TypeAdapter(kind).dump_python(value, mode="json")
@@ -78,6 +78,19 @@ def _editor(kind: Any, value: Any) -> tuple[QWidget, Callable[[], Any]]:
         return line, lambda: [part for part in re.split(r"\s*;\s*", line.text().strip()) if part]
     line.setText("" if plain is None else str(plain))
     return line, lambda: line.text() if kind is str else line.text().strip() or None
+
+
+def _choices(kind: Any) -> list[Any]:
+    """Every value of a type that has only a few, or nothing."""
+    if kind is NoneType:
+        return [None]
+    if isinstance(kind, EnumType):
+        return list(kind)
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    members = [_choices(member) for member in get_args(kind)]
+    is_union = get_origin(kind) in (Union, UnionType)
+    return [choice for member in members for choice in member] if is_union and all(members) else []
 
 
 def _from_json(text: str) -> Any:
