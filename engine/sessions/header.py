@@ -34,6 +34,7 @@ class StreamHeader:
     simulated: bool = False
     speed: float = 1.0
     replay_samples: int | None = None
+    created_at: float = 0.0
     xml: str = ""
 
     @property

@@ -1,0 +1,98 @@
+"""From journal to session file. Every step can be killed and done again."""
+
+import shutil
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from affectscope.engine.errors import InputError
+from affectscope.engine.progress import Progress, no_progress
+from affectscope.engine.recording import Annotation, Recording, Stream, Trial
+from affectscope.engine.sessions.hdf5 import Provenance, RawTiming, session_id_of, write_session
+from affectscope.engine.sessions.journal import journal_path, remove_journal
+from affectscope.engine.sessions.journal_reader import JournalReader
+
+Mark = TypeVar("Mark", Annotation, Trial)
+
+_ROUNDING_S = 1e-7
+
+
+def save_journal(
+    session: Path,
+    out: Path | None = None,
+    *,
+    notices: tuple[str, ...] = (),
+    progress: Progress = no_progress,
+) -> None:
+    """Write the session, or `out` in its place, then drop the journal. Hold the journal's lock."""
+    journal, target = journal_path(session), out or session
+    remove_drafts(session)
+    reader = JournalReader(journal, live=False)
+    with closing(reader.file):
+        progress(0, 1, "Reading the journal")
+        reader.refresh()
+        if session_id_of(target) != reader.opening.session_id:
+            overwrite = reader.opening.overwrite and out is None
+            if target.exists() and not overwrite:
+                raise InputError(f"{target} exists, and is not this session. Save it elsewhere.")
+            recording, provenance = _whole_recording(reader)
+            write_session(
+                replace(recording, notices=(*recording.notices, *notices)),
+                target,
+                overwrite=overwrite,
+                progress=progress,
+                provenance=provenance,
+            )
+    remove_journal(journal)
+
+
+def remove_drafts(session: Path) -> None:
+    """What an interrupted save left behind."""
+    for folder in session.parent.glob(".draft-*"):
+        if (folder / session.name).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _whole_recording(reader: JournalReader) -> tuple[Recording, Provenance]:
+    recording = reader.recording()
+    streams = tuple(
+        replace(stream, channels=declared.channels, source=declared.source)
+        for stream, declared in zip(recording.streams, reader.declared, strict=True)
+    )
+    recording = replace(recording, streams=streams, estimates=tuple(reader.file.estimates()))
+    timing = {
+        stream.name: RawTiming(source.timestamps, source.clock_offsets())
+        for stream, source in zip(streams, reader.sources, strict=True)
+    }
+    provenance = Provenance(reader.opening.session_id, timing, reader.roles)
+    return _from_first_sample(recording).without_stray_annotations(), provenance
+
+
+def _from_first_sample(recording: Recording) -> Recording:
+    """A slow device can deliver samples from before the one that set time 0."""
+    starts_s = [stream.segments[0].start_s for stream in recording.streams if stream.segments]
+    by_s = -min(starts_s, default=0.0)
+    if by_s <= _ROUNDING_S:
+        return recording
+
+    def moved_stream(stream: Stream) -> Stream:
+        if stream.irregular_times_s is not None:
+            return replace(stream, irregular_times_s=stream.irregular_times_s + by_s)
+        parts = tuple(replace(part, start_s=part.start_s + by_s) for part in stream.segments)
+        return replace(stream, segments=parts)
+
+    def moved(mark: Mark) -> Mark:
+        return replace(mark, onset_s=mark.onset_s + by_s)
+
+    def moved_trial(trial: Trial) -> Trial:
+        baseline = trial.baseline and replace(trial.baseline, onset_s=trial.baseline.onset_s + by_s)
+        return replace(moved(trial), baseline=baseline)
+
+    return replace(
+        recording,
+        streams=tuple(map(moved_stream, recording.streams)),
+        trials=tuple(map(moved_trial, recording.trials)),
+        annotations=tuple(map(moved, recording.annotations)),
+        estimates=tuple(replace(one, time_s=one.time_s + by_s) for one in recording.estimates),
+    )
