@@ -5,6 +5,7 @@ python3 packaging/launch.py test        the tests; further words go to pytest
 python3 packaging/launch.py check       Ruff, mypy and import-linter
 python3 packaging/launch.py benchmark   all benchmarks, or those named
 python3 packaging/launch.py bundle      the desktop bundle
+python3 packaging/launch.py libraries   only Qt's system libraries on Linux, for use with sudo
 """
 
 import ctypes
@@ -115,6 +116,8 @@ def main(words: list[str]) -> int:
     task, rest = (words[0], words[1:]) if words else ("", [])
     if sys.platform == "linux":
         install_system_libraries()
+    if task == "libraries":
+        return 0
     install(EXTRAS.get(task, ""))
     if task == "check":
         return check()
