@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import platformdirs
 import tomli_w
@@ -21,13 +21,11 @@ from pydantic import (
 )
 
 from affectscope.engine.errors import InputError
+from affectscope.engine.features.settings import ProcessingSettings, saved_settings
 from affectscope.engine.outputs import whole_file
 from affectscope.engine.protocol.markers import RATING_NAMES
 from affectscope.engine.recording import QUADRANTS
 from affectscope.engine.recording.mapping import ChannelRole
-
-if TYPE_CHECKING:
-    from affectscope.engine.features.settings import ProcessingSettings
 
 FORMAT_VERSION = 1
 MOST_TRIALS = 10_000
@@ -150,6 +148,7 @@ class Design(Basics):
     notes: dict[Annotated[str, StringConstraints(pattern=r"^F[1-8]$")], str] = Field(
         default={"F1": "Moved", "F2": "Spoke", "F3": "Coughed", "F4": "Electrode touched"}
     )
+    processing: ProcessingSettings | None = None
     channels: tuple[ChannelRole, ...] = ()
     stimuli: tuple[Stimulus, ...] = ()
 
@@ -240,12 +239,10 @@ class Study:
         paths = (self.locate(stimulus.file) for stimulus in self.design.stimuli if stimulus.file)
         return [path for path in paths if not path.is_file()]
 
-    def processing(self) -> "ProcessingSettings":
-        """The user's processor settings, with this study's mains frequency."""
-        from affectscope.engine.features.settings import saved_settings
-
-        mains = {} if self.design.mains_hz is None else {"mains_hz": float(self.design.mains_hz)}
-        return saved_settings().model_copy(update=mains)
+    def processing(self) -> ProcessingSettings:
+        """The study's processor settings, or else the user's, with the study's mains frequency."""
+        mains = {} if self.design.mains_hz is None else {"mains_hz": self.design.mains_hz}
+        return (self.design.processing or saved_settings()).model_copy(update=mains)
 
     def session_metadata(self) -> dict[str, Any]:
         text = self.text or _as_toml(self.design)
@@ -261,7 +258,15 @@ def load_study(path: Path) -> Study:
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    return Study(_parse(text, str(path)), text, path.resolve())
+    design = _parse(text, str(path))
+    if design.processing:
+        from affectscope.engine.features.registry import check_settings
+
+        try:
+            check_settings(design.processing)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+    return Study(design, text, path.resolve())
 
 
 def bundled_study(name: Literal["example_study", "calibration"]) -> Study:

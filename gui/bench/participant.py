@@ -1,6 +1,6 @@
 """The participant's screen. It knows the trial runner alone, so it cannot show an estimate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -105,6 +105,7 @@ class ParticipantWindow(QWidget):
         self._showing: object = None
         self.slide.clicked.connect(partial(self.do, runner.proceed))
         self.scale.answered.connect(lambda value: self.do(partial(runner.rate, value)))
+        self._keys: list[tuple[QShortcut, Sequence[Phase]]] = []
         self._add_keys()
         self._timer = QTimer(self, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(partial(self.do, runner.advance))
@@ -142,6 +143,8 @@ class ParticipantWindow(QWidget):
 
     def _show_phase(self) -> None:
         phase, stimulus = self.runner.phase, self.runner.stimulus
+        for shortcut, phases in self._keys:
+            shortcut.setEnabled(phase in phases)
         if phase is Phase.STIMULUS:
             return
         watching = phase in (Phase.BASELINE, Phase.FIXATION, Phase.LOADING, Phase.REST)
@@ -204,19 +207,23 @@ class ParticipantWindow(QWidget):
         return player
 
     def _add_keys(self) -> None:
-        keys: dict[str, Callable[[], object]] = {
-            "Space": partial(self.do, self.runner.proceed),
-            "Esc": partial(self.do, self.runner.end_stimulus),
-            "Left": partial(self.scale.point, -1),
-            "Right": partial(self.scale.point, 1),
-            "Return": self.scale.answer_pointed,
-            "F11": lambda: self.setWindowState(
-                self.windowState() ^ Qt.WindowState.WindowFullScreen
-            ),
-        }
-        keys |= {str(value): partial(self.scale.answer, value) for value in range(1, 10)}
-        for key, action in keys.items():
+        scale, rating = self.scale, (Phase.RATING,)
+        keys: list[tuple[str, Sequence[Phase], Callable[[], object]]] = [
+            ("Space", (Phase.INSTRUCTIONS, Phase.BREAK), partial(self.do, self.runner.proceed)),
+            ("Esc", (Phase.STIMULUS,), partial(self.do, self.runner.end_stimulus)),
+            ("Left", rating, partial(scale.point, -1)),
+            ("Right", rating, partial(scale.point, 1)),
+            ("Return", rating, scale.answer_pointed),
+            ("F11", list(Phase), self._toggle_full_screen),
+            *((str(value), rating, partial(scale.answer, value)) for value in range(1, 10)),
+        ]
+        for key, phases, action in keys:
             shortcut = QShortcut(QKeySequence(key), self)
             shortcut.setContext(Qt.ShortcutContext.ApplicationShortcut)
             shortcut.setAutoRepeat(False)
             shortcut.activated.connect(action)
+            shortcut.activatedAmbiguously.connect(action)
+            self._keys.append((shortcut, phases))
+
+    def _toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)

@@ -74,6 +74,7 @@ class RatingScale(QWidget):
         self.setMouseTracking(True)
         self._name, self._points = "valence", 9
         self._pointed: int | None = None
+        self._hovered: int | None = None
         self._confirming: tuple[str, int] | None = None
         self._confirmation = QTimer(self, singleShot=True, interval=_CONFIRM_MS)
         self._confirmation.timeout.connect(self._end_confirmation)
@@ -83,7 +84,7 @@ class RatingScale(QWidget):
         return self.isVisible() and self._confirming is None
 
     def ask(self, name: str, points: int) -> None:
-        self._name, self._points, self._pointed = name, points, None
+        self._name, self._points, self._pointed, self._hovered = name, points, None, None
         self.update()
 
     def answer(self, value: int | None) -> None:
@@ -109,14 +110,14 @@ class RatingScale(QWidget):
         return QRectF(left, self.height() * 0.52 - 0.75 * width, width, 1.5 * width)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._pointed = self._value_at(event.position())
+        self._hovered, self._pointed = self._value_at(event.position()), None
         self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.answer(self._value_at(event.position()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        name, lit = self._confirming or (self._name, self._pointed)
+        name, lit = self._confirming or (self._name, self._pointed or self._hovered)
         scale, height = _SCALES[name], self.height()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
