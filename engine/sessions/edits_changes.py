@@ -165,14 +165,21 @@ class _Draft:
                 self._trials[index] = replace(trial, baseline=moved)
 
     def _correct(self, change: EventChange) -> None:
-        for time_s, added in ((change.from_s, False), (change.to_s, True)):
-            if time_s is None:
-                continue
-            earlier = EventCorrection(change.channel, change.kind, time_s, True)
-            if not added and earlier in self._corrections:
-                self._corrections.remove(earlier)
+        """Deleting an event that the user added takes the addition back, and nothing else."""
+        channel, kind = change.channel, change.kind
+        if (from_s := change.from_s) is not None:
+            added = [
+                fix
+                for fix in self._corrections
+                if abs(fix.time_s - from_s) <= _SAME_TIME_S
+                and (fix.channel, fix.kind, fix.added) == (channel, kind, True)
+            ]
+            if added:
+                self._corrections.remove(added[-1])
             else:
-                self._corrections.append(replace(earlier, added=added))
+                self._corrections.append(EventCorrection(channel, kind, from_s, added=False))
+        if change.to_s is not None:
+            self._corrections.append(EventCorrection(channel, kind, change.to_s, added=True))
 
 
 def _distance_s(one: Annotation | Trial | Baseline, other: Annotation | Trial) -> float:

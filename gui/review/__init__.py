@@ -1,1 +1,1 @@
-"""The Review workspace: look through and annotate a recording."""
+"""Review: look through a recording, and annotate and correct it."""

@@ -17,6 +17,7 @@ from affectscope.gui.widgets import traces_marks as marks
 from affectscope.gui.widgets.traces_axis import (
     AXIS_HEIGHT,
     GUTTER,
+    RIGHT_MARGIN,
     TimeAxis,
     paint_scale_bars,
     paint_time_axis,
@@ -27,7 +28,6 @@ from affectscope.gui.widgets.traces_raster import Raster
 
 GAIN_STEP = 2**0.5
 
-_RIGHT_MARGIN = 6
 _GAIN_LIMIT = 2.0**12
 _LINE_WIDTH = 1.15
 
@@ -67,11 +67,11 @@ class TraceView(QAbstractScrollArea):
         self._derived: dict[str, Stream] = {}
         self._places: dict[ChannelRef, int] = {}
         self._gains: dict[str, float] = {}
-        self._events: Mapping[ChannelRef, marks.Events] = {}
+        self.events: Mapping[ChannelRef, marks.Events] = {}
         self._rule = RatingRule()
         self._classes: list[str] = []
-        self._annotations = marks.MarkIndex(self.recording.annotations)
-        self._trials = marks.MarkIndex(self.recording.trials)
+        self.annotations = marks.MarkIndex(self.recording.annotations)
+        self.trials = marks.MarkIndex(self.recording.trials)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -82,7 +82,7 @@ class TraceView(QAbstractScrollArea):
         """Show other signals, forgetting what was drawn before."""
         self._envelopes.clear()
         self._scaler.clear()
-        self._derived, self._events = {}, {}
+        self._derived, self.events = {}, {}
         self.update_recording(recording)
         self.set_channels(self._chosen)
 
@@ -90,9 +90,9 @@ class TraceView(QAbstractScrollArea):
         """Take the same signals with more samples or other marks."""
         before, self.recording = self.recording, recording
         if recording.annotations != before.annotations:
-            self._annotations = marks.MarkIndex(recording.annotations)
+            self.annotations = marks.MarkIndex(recording.annotations)
         if recording.trials != before.trials:
-            self._trials = marks.MarkIndex(recording.trials)
+            self.trials = marks.MarkIndex(recording.trials)
             self._classes = marks.trial_classes(recording.trials, self._rule)
         if _layout_of(recording) != _layout_of(before):
             self._envelopes.clear()
@@ -128,7 +128,7 @@ class TraceView(QAbstractScrollArea):
 
     def set_events(self, events: Mapping[ChannelRef, marks.Events]) -> None:
         """Mark beats, breaths and the like on their channels."""
-        self._events = events
+        self.events = events
         self.redraw()
 
     def set_rating_rule(self, rule: RatingRule) -> None:
@@ -164,7 +164,7 @@ class TraceView(QAbstractScrollArea):
     def axis(self) -> TimeAxis:
         size = self.viewport().size()
         top = marks.STRIP_HEIGHT * (1 + bool(self.recording.trials)) + 1
-        width = max(size.width() - GUTTER - _RIGHT_MARGIN, 16)
+        width = max(size.width() - GUTTER - RIGHT_MARGIN, 16)
         area = QRectF(GUTTER, top, width, max(size.height() - top - AXIS_HEIGHT, 16))
         return TimeAxis(area, self._grid(area).start_s, self.span_s)
 
@@ -181,11 +181,11 @@ class TraceView(QAbstractScrollArea):
 
     def paint_frame(self, painter: QPainter) -> None:
         axis, placed = self.axis(), self.placed_lanes()
-        area, annotations = axis.area, self._annotations.within(axis.start_s, axis.stop_s)
+        area, annotations = axis.area, self.annotations.within(axis.start_s, axis.stop_s)
         painter.fillRect(self.viewport().rect(), QColor(theme.colors.panel))
         paint_time_axis(painter, axis)
         if self.recording.trials:
-            trials = self._trials.within(axis.start_s, axis.stop_s)
+            trials = self.trials.within(axis.start_s, axis.stop_s)
             marks.paint_trials(painter, axis, trials, self._rule, self._classes)
         marks.paint_annotation_labels(painter, axis, annotations)
         painter.save()
@@ -195,8 +195,8 @@ class TraceView(QAbstractScrollArea):
         paint_titles(painter, placed, self.frame.scales, area)
         raster.draw(painter, area.left(), area.top(), self.devicePixelRatioF())
         for (lane, _, _), peaks in zip(placed, self.frame.peaks, strict=True):
-            if lane.channel in self._events:
-                marks.paint_events(painter, axis, self._events[lane.channel], peaks)
+            if lane.channel in self.events:
+                marks.paint_events(painter, axis, self.events[lane.channel], peaks)
         paint_scale_bars(painter, placed, self.frame.scales, area)
         painter.restore()
 

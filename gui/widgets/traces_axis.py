@@ -9,10 +9,12 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPen
 
 from affectscope.engine.palette import signal_color
 from affectscope.gui.theme import theme
+from affectscope.gui.widgets.painted import tinted
 from affectscope.gui.widgets.traces_lanes import Placed, Scale, round_up
 
 GUTTER = 112
 AXIS_HEIGHT = 20
+RIGHT_MARGIN = 6
 
 _TICK_SPACING = 85
 _CLOCK_STEPS_S = (15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
@@ -52,12 +54,6 @@ def clock_text(time_s: float, decimals: int = 0) -> str:
     tail = f"{seconds:0{decimals + 3 if decimals else 2}.{decimals}f}"
     sign = "-" if round(time_s, decimals) < 0 else ""
     return f"{sign}{hours}:{minutes:02}:{tail}" if hours else f"{sign}{minutes}:{tail}"
-
-
-def tint(color: str, opacity: float) -> QColor:
-    faded = QColor(color)
-    faded.setAlphaF(opacity)
-    return faded
 
 
 def use_font(painter: QPainter, pixels: int, *, bold: bool = False) -> None:
@@ -161,7 +157,7 @@ def paint_scale_bars(
         length, text = value / scale.span * height, f"{value:g} {lane.unit_text}"
         width = painter.fontMetrics().horizontalAdvance(text) + 17
         box = QRectF(area.right() - width - 2, top + 3, width, length + 6)
-        painter.fillRect(box, tint(theme.colors.panel, 0.88))
+        painter.fillRect(box, tinted(theme.colors.panel, 0.88))
         painter.setPen(QPen(QColor(theme.colors.text), 2))
         painter.drawLine(QLineF(box.right() - 5, top + 7, box.right() - 5, top + 5 + length))
         draw_text(painter, box.adjusted(4, 0, 0, 0), text)

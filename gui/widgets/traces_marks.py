@@ -10,7 +10,8 @@ from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QPolygonF
 from affectscope.engine.palette import class_color
 from affectscope.engine.recording import Annotation, AnnotationKind, FloatArray, RatingRule, Trial
 from affectscope.gui.theme import theme
-from affectscope.gui.widgets.traces_axis import TimeAxis, draw_text, tint, use_font
+from affectscope.gui.widgets.painted import tinted
+from affectscope.gui.widgets.traces_axis import TimeAxis, draw_text, use_font
 from affectscope.gui.widgets.traces_lanes import Placed
 
 Mark = TypeVar("Mark", Annotation, Trial)
@@ -38,7 +39,7 @@ class MarkIndex(Generic[Mark]):
         self._stops_s = np.array([mark.stop_s for mark in self.marks])
 
     def within(self, start_s: float, stop_s: float) -> list[Mark]:
-        """Where there are too many to tell apart, those that share both ends stand for each other."""
+        """Where there are too many to tell apart, one stands for all that share its ends."""
         found = np.flatnonzero((self._onsets_s <= stop_s) & (self._stops_s >= start_s))
         if len(found) > _MOST_MARKS:
             step_s = (stop_s - start_s) / _MOST_MARKS
@@ -81,7 +82,7 @@ def paint_trials(
     for trial in trials:
         color = trial_color(trial, rule, classes)
         box = axis.band(trial.onset_s, trial.stop_s, 2, STRIP_HEIGHT - 2)
-        painter.fillRect(box, tint(color, 0.3))
+        painter.fillRect(box, tinted(color, 0.3))
         if trial.onset_s >= axis.start_s:
             painter.fillRect(QRectF(box.left(), 2, min(2, box.width()), box.height()), color)
         if box.width() > 34:
@@ -102,11 +103,11 @@ def paint_annotations(
         for top, height in extents:
             box = axis.band(annotation.onset_s, annotation.stop_s, top, height)
             if annotation.duration_s:
-                painter.fillRect(box, tint(color, 0.1))
+                painter.fillRect(box, tinted(color, 0.1))
                 if annotation.kind is AnnotationKind.BAD:
-                    painter.fillRect(box, QBrush(tint(color, 0.3), Qt.BrushStyle.BDiagPattern))
+                    painter.fillRect(box, QBrush(tinted(color, 0.3), Qt.BrushStyle.BDiagPattern))
             if annotation.onset_s >= axis.start_s:
-                painter.fillRect(QRectF(box.left(), top, 1, height), tint(color, 0.65))
+                painter.fillRect(QRectF(box.left(), top, 1, height), tinted(color, 0.65))
 
 
 def paint_annotation_labels(
@@ -122,7 +123,7 @@ def paint_annotation_labels(
     for annotation in reversed(annotations):
         color = annotation_color(annotation)
         box = axis.band(annotation.onset_s, annotation.stop_s, top, STRIP_HEIGHT - 1)
-        painter.fillRect(box, tint(color, 0.16 if box.width() > 1 else 0.9))
+        painter.fillRect(box, tinted(color, 0.16 if box.width() > 1 else 0.9))
         room = QRectF(box.left() + 4, top, limit - box.left() - 6, box.height())
         if room.width() > 12:
             painter.setPen(QColor(color))
