@@ -12,7 +12,6 @@ import numpy as np
 from affectscope.engine.errors import InputError
 from affectscope.engine.readers.formats import E4_SIGNAL_FILES
 from affectscope.engine.readers.limits import MAX_HELD_BYTES, check_limit, check_rate
-from affectscope.engine.readers.options import ReadOptions
 from affectscope.engine.recording import Annotation, Channel, FloatArray, Recording, Signal, Stream
 
 # IBI.csv is left out: it is the wristband's own reading of the pulse, which we make ourselves.
@@ -31,7 +30,7 @@ def is_e4_archive(path: Path) -> bool:
         return any(name.rpartition("/")[2] in E4_SIGNAL_FILES for name in archive.namelist())
 
 
-def read_e4(path: Path, options: ReadOptions) -> Recording:
+def read_e4(path: Path) -> Recording:
     files = {name.removesuffix(".csv"): content for name, content in _files(path)}
     sensors = {
         name: _sensor(path, name, files[name]) for name in _CHANNELS if files.get(name, b"").strip()
@@ -56,8 +55,9 @@ def read_e4(path: Path, options: ReadOptions) -> Recording:
 
 
 def _files(path: Path) -> Iterator[tuple[str, bytes]]:
-    if path.is_dir():
-        present = [path / name for name in _WANTED if (path / name).is_file()]
+    if path.is_dir() or path.name in _WANTED:
+        named = [path / name for name in _WANTED] if path.is_dir() else [path]
+        present = [file for file in named if file.is_file()]
         check_limit(path, "bytes", sum(file.stat().st_size for file in present), MAX_HELD_BYTES)
         yield from ((file.name, file.read_bytes()) for file in present)
         return

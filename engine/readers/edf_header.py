@@ -69,15 +69,19 @@ class EdfHeader:
             raise InputError(f"{self.path} has become shorter since it was opened.")
         return np.ndarray((count, width + 1), np.uint8, buffer, strides=(stride, 1))
 
+    def view(self, first: int, stop: int, low: int, high: int, kind: str) -> NDArray[np.integer]:
+        """The same bytes with an integer of this kind starting at each sample."""
+        raw = self.read_bytes(first, stop, low, high)
+        assert raw.base is not None
+        strides = (raw.strides[0], self.sample_bytes)
+        return np.ndarray((len(raw), high - low), kind, raw.base, strides=strides)
+
     def read_digital(self, first: int, stop: int, low: int, high: int) -> NDArray[np.integer]:
         """Samples `low` up to `high` of the records `first` up to `stop`, a row per record."""
-        raw = self.read_bytes(first, stop, low, high)
-        shape, strides = (len(raw), high - low), (raw.strides[0], self.sample_bytes)
-        assert raw.base is not None
         if self.sample_bytes == 2:
-            return np.ndarray(shape, "<i2", raw.base, strides=strides)
+            return self.view(first, stop, low, high, "<i2")
         # Each three bytes are read as four, and the shifts drop the stranger and keep the sign.
-        digital: NDArray[np.integer] = np.ndarray(shape, "<i4", raw.base, strides=strides).copy()
+        digital = self.view(first, stop, low, high, "<i4").copy()
         digital <<= 8
         digital >>= 8
         return digital
@@ -117,6 +121,11 @@ def read_header(path: Path) -> EdfHeader:
         record_bytes=record_bytes,
         signals=signals,
     )
+
+
+def is_own_export(header: EdfHeader) -> bool:
+    """Our exports are always EDF+ or BDF+; our simulated DEAP files are plain BDF."""
+    return "Affectscope" in header.recording and header.variant[3:4] == "+"
 
 
 def _signals(path: Path, described: str, count: int) -> tuple[EdfSignal, ...]:

@@ -7,14 +7,13 @@ from importlib import import_module
 from pathlib import Path
 
 from affectscope.engine.errors import CancelledError, InputError
-from affectscope.engine.readers.options import ReadOptions
 from affectscope.engine.recording import Recording
 
 
 class Format(Enum):
-    """Each format's title, and the function that takes a path and ReadOptions."""
+    """Each format's title, and the function that takes a path."""
 
-    SESSION = ("an Affectscope session", "session.read_session_file")
+    SESSION = ("an Affectscope session", ".sessions.hdf5.read_session")
     EDF = ("EDF or BDF", "edf.read_edf")
     DEAP = ("a DEAP file", "deap.read_deap_pickle")
     MAT = ("a MATLAB file", "matlab.read_matlab")
@@ -26,11 +25,11 @@ class Format(Enum):
     BIOPAC = ("an AcqKnowledge file", "biopac.read_biopac")
     TABLE = ("a table of signals", "delimited.read_delimited")
 
-    def read(self, path: Path, options: ReadOptions) -> Recording:
-        module, function = self.value[1].split(".")
-        reader = getattr(import_module(f"{__package__}.{module}"), function)
+    def read(self, path: Path) -> Recording:
+        module, function = self.value[1].rsplit(".", 1)
+        reader = getattr(import_module(f".{module}", __package__), function)
         with blaming(path, self.value[0]):
-            recording: Recording = reader(path, options)
+            recording: Recording = reader(path)
         return recording
 
 
@@ -61,6 +60,15 @@ def suffix_of(path: Path) -> str:
 
 def stem_of(path: Path) -> str:
     return path.name if path.is_dir() else path.name[: len(path.name) - len(suffix_of(path))]
+
+
+def is_dreamer(path: Path) -> bool:
+    if format_of(path) != Format.MAT:
+        return False
+    from affectscope.engine.readers.mat5 import stored_variables
+
+    with blaming(path, Format.MAT.value[0]):
+        return "DREAMER" in stored_variables(path)
 
 
 def format_of(path: Path) -> Format | None:

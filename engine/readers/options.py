@@ -9,11 +9,15 @@ from affectscope.engine.recording.mapping import ChannelRole
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`participant` chooses one person where a file, folder or table holds several."""
+    """`participant` chooses one person where a file, folder or table holds several.
+
+    With `remember`, whatever answers a question that a file leaves open is kept for that file.
+    """
 
     roles: tuple[ChannelRole, ...] = ()
     rate_hz: float | None = None
     participant: str | None = None
+    remember: bool = False
 
     def __post_init__(self) -> None:
         if self.rate_hz is not None and not MIN_RATE_HZ <= self.rate_hz <= MAX_RATE_HZ:

@@ -1,12 +1,24 @@
 """From files, folders and trial tables to Sources."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from affectscope.engine.readers.formats import format_of, require_content, stem_of
+from affectscope.engine.errors import InputError
+from affectscope.engine.progress import Progress, no_progress
+from affectscope.engine.readers.edf_header import is_own_export, read_header
+from affectscope.engine.readers.folders import scan_folder
+from affectscope.engine.readers.formats import (
+    Format,
+    format_of,
+    is_dreamer,
+    require_content,
+    require_format,
+)
+from affectscope.engine.readers.naming import participant_named_by, same_person
 from affectscope.engine.readers.options import NO_OPTIONS, ReadOptions
-from affectscope.engine.readers.source import Source
+from affectscope.engine.readers.source import Source, own_export
+from affectscope.engine.readers.trial_rule import saved_rule
 from affectscope.engine.readers.trial_table import is_trial_table, read_trial_table
 from affectscope.engine.recording import Purpose, Recording
 
@@ -20,7 +32,23 @@ class Sources:
 
 
 def read(path: Path | str, options: ReadOptions = NO_OPTIONS, *, edited: bool = True) -> Recording:
-    return find_sources([path], options).sources[0].open(edited=edited)
+    """One recording, with remembered answers, the folder's trial rule and Review's edits applied.
+
+    Of several (DREAMER, a folder, a trial table) it is the first of `options.participant`.
+    """
+    path = Path(path)
+    require_content(path)
+    if format_of(path) and not is_dreamer(path) and not is_trial_table(path):
+        return Source(path, options=options).open(edited=edited)
+    first, *others = find_sources([path], options, purposes=tuple(Purpose)).sources
+    recording = first.open(edited=edited)
+    if not others:
+        return recording
+    notice = (
+        f"{path} holds {len(others) + 1} recordings; this is {first.participant} in "
+        f"{first.path.name}. Choose another with --participant, or by its file."
+    )
+    return replace(recording, notices=(*recording.notices, notice))
 
 
 def find_sources(
@@ -28,16 +56,97 @@ def find_sources(
     options: ReadOptions = NO_OPTIONS,
     *,
     purposes: Collection[Purpose] = (Purpose.REAL,),
+    progress: Progress = no_progress,
 ) -> Sources:
-    found: list[Source] = []
-    for path in map(Path, inputs):
+    """Each recording once. `purposes` sifts the sessions in folders; a named file always counts."""
+    paths = [Path(path) for path in inputs]
+    search = _Search(options, purposes, progress)
+    unique: dict[tuple[Path, str], Source] = {}
+    for source in (source for path in paths for source in search.sources_in(path)):
+        earlier = unique.setdefault((source.path.resolve(), source.participant), source)
+        if source.trials is not None and source.trials != earlier.trials:
+            trials = [t for t in source.trials if t not in (earlier.trials or ())]
+            merged = replace(source, trials=(*(earlier.trials or ()), *trials))
+            unique[source.path.resolve(), source.participant] = merged
+    tabled = {file for (file, _), source in unique.items() if source.trials is not None}
+    sources = [s for (file, _), s in unique.items() if s.trials is not None or file not in tabled]
+    named = ", ".join(map(str, paths))
+    if not sources:
+        raise InputError(" ".join([f"No recording was found in {named}.", *search.problems[:3]]))
+    if options.participant and (len(sources) > 1 or sources[0].trials is not None):
+        people = ", ".join(dict.fromkeys(source.participant for source in sources))
+        exact = [source for source in sources if source.participant == options.participant]
+        sources = exact or [s for s in sources if same_person(s.participant, options.participant)]
+        if not sources:
+            raise InputError(f"{named} has no {options.participant!r}. It has: {people[:600]}.")
+    return Sources(tuple(sources), tuple(search.problems))
+
+
+@dataclass
+class _Search:
+    options: ReadOptions
+    purposes: Collection[Purpose]
+    progress: Progress
+    problems: list[str] = field(default_factory=list)
+
+    def sources_in(self, path: Path) -> list[Source]:
         require_content(path)
+        if path.is_dir() and not format_of(path):
+            return list(self._in_folder(path))
         if is_trial_table(path):
-            table = read_trial_table(path)
-            found += [Source(file, who, options, trials) for (file, who), trials in table.items()]
-        elif path.is_dir() and not format_of(path):
-            files = [file for file in sorted(path.rglob("*")) if format_of(file)]
-            found += [Source(f, stem_of(f), options) for f in files if f.suffix != ".csv"]
-        else:
-            found.append(Source(path, stem_of(path), options))
-    return Sources(tuple(found))
+            return list(self._in_table(path))
+        return self._in_file(path, tuple(Purpose))
+
+    def _in_folder(self, folder: Path) -> Iterator[Source]:
+        """A folder's own trial table gives the trials of the files that it names."""
+        recordings, tables = scan_folder(folder, self.problems)
+        tabled: dict[Path, Path] = {}
+        for table in sorted(tables, key=lambda table: table.stem.lower() != "trials"):
+            try:
+                sources = list(self._in_table(table))
+            except InputError as error:
+                if table.stem.lower() == "trials":
+                    raise
+                self.problems.append(str(error))
+                continue
+            if rival := next((tabled[s.path] for s in sources if s.path in tabled), None):
+                self.problems.append(
+                    f"{table} was not used: {rival} has trials for the same files."
+                )
+                continue
+            tabled |= {source.path: table for source in sources}
+            yield from sources
+        for done, path in enumerate(recordings):
+            self.progress(done, len(recordings), "Finding recordings")
+            try:
+                yield from [] if path.resolve() in tabled else self._in_file(path, self.purposes)
+            except InputError as error:
+                self.problems.append(str(error))
+
+    def _in_table(self, table: Path) -> Iterator[Source]:
+        for (path, participant), trials in read_trial_table(table).items():
+            if path.exists():
+                yield Source(path, participant, self.options, trials)
+            else:
+                self.problems.append(f"{table} names {path}, which does not exist.")
+
+    def _in_file(self, path: Path, purposes: Collection[Purpose]) -> list[Source]:
+        if is_dreamer(path):
+            from affectscope.engine.readers.dreamer import dreamer_people
+
+            return [Source(path, who, self.options) for who in dreamer_people(path, self.progress)]
+        own = _own_recording(path)
+        if own and own.purpose not in purposes:
+            self.problems.append(f"{path} is a {own.purpose} session, and was left out.")
+            return []
+        rule = saved_rule(path)
+        named = rule[0].participant_of(path) if rule else participant_named_by(path)
+        return [Source(path, (own and own.participant) or named, self.options)]
+
+
+def _own_recording(path: Path) -> Recording | None:
+    """Files that Affectscope wrote say whose they are, and what they were for."""
+    kind = require_format(path)
+    if kind == Format.SESSION or (kind == Format.EDF and is_own_export(read_header(path))):
+        return kind.read(path)
+    return own_export(path)

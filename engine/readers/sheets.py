@@ -3,7 +3,7 @@
 import csv
 import zipfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,6 +68,11 @@ class Sheet:
             if all(abs(number) < 1e15 for number in numbers if number == number):
                 return [number if number == number else None for number in numbers]
         return cells
+
+    def only(self, rows: Sequence[int]) -> "Sheet":
+        """These rows, in this order."""
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
 
     def fault(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {cause}")

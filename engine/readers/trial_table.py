@@ -85,8 +85,8 @@ def describe_trials(trials: Sequence[Trial], sheet: Sheet, skip: Sequence[str] =
                 scale=scale,
                 stimulus=_present(stimuli[row]) or trial.stimulus,
                 condition=_present(conditions[row]) or trial.condition,
-                exclusion=_present(exclusions[row], "none"),
-                extra={name: values[row] for name, values in extra.items()},
+                exclusion=_present(exclusions[row], "none") or trial.exclusion,
+                extra={**trial.extra, **{name: values[row] for name, values in extra.items()}},
             )
         )
     return described

@@ -5,19 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from affectscope.engine.recording.channel import Basis, Channel, Signal
-from affectscope.engine.recording.electrodes import electrode_name
+from affectscope.engine.recording.electrodes import BANK_LABEL, electrode_name, uses_bank_labels
 from affectscope.engine.recording.units import canonical_unit, quantity_of
 
 _WORDS = {
-    Signal.MARKER: "marker markers status trig trigger triggers stim event events",
-    Signal.EOG: "eog heog veog eogh eogv eogl eogr electrooculogram",
+    Signal.MARKER: "marker markers status trig trigger triggers stim sti event events",
+    Signal.EOG: "eog heog veog eogh eogv eogl eogr leog reog ieog seog electrooculogram",
     Signal.EMG: "emg zemg temg femg electromyogram zygomaticus corrugator trapezius",
     Signal.ECG: "ecg ekg electrocardiogram",
     Signal.GSR: "gsr eda edabitrev electrodermal galvanic conductance",
     Signal.BVP: "bvp ppg pleth plet pulse plethysmograph ppggreen ppgred ppginfrared",
     Signal.RESPIRATION: "resp rsp respiration respiratory respbit breathing",
     Signal.TEMPERATURE: "temp tmp temperature skt",
-    Signal.MOTION: "acc accel accelerometer acceleration accx accy accz gyro gyroscope motion",
+    Signal.MOTION: "acc accel accelerometer acceleration accx accy accz gyro gyroscope motion magnetometer",
     Signal.EEG: "eeg",
 }
 _SIGNAL_OF_WORD = {word: signal for signal, words in _WORDS.items() for word in words.split()}
@@ -25,10 +25,11 @@ _SIGNAL_OF_WORD = {word: signal for signal, words in _WORDS.items() for word in 
 _NOT_THE_SIGNAL = {
     *("rate", "bpm", "quality", "range", "count", "counter", "index", "impedance"),
     *("ambient", "room", "cpu", "battery", "timestamp", "tonic", "phasic", "peaks"),
+    *("hr", "hrv", "ibi", "differentiated", "derivative"),
 }
-# Dense caps of some makers are labelled by bank, A1 to D32, where C3 is not the 10-20 site.
-_BANK_ONLY_LABEL = re.compile(r"[BDEGH]([1-9]|[12]\d|3[0-2])|[AC](1[1-9]|2\d|3[0-2])")
-_BANK_LABEL = re.compile(r"[A-H]\d{1,2}")
+_ECG_LEAD = re.compile(r"(?:lead[ _]?)?(?:ML)?III?|aV[RLF]|lead[ _]?I", re.IGNORECASE)
+# These are leads only beside another lead: V1 is also what R calls an unnamed column.
+_DOUBTFUL_LEAD = re.compile(r"I|V[1-6]?|MCL1?")
 
 
 def identify(
@@ -48,32 +49,37 @@ def identify(
         return Channel(label, named, unit, basis=Basis.LABEL)
     if electrode_name(label) and quantity_of(unit) in ("voltage", "arbitrary", ""):
         return Channel(label, Signal.EEG, unit, basis=Basis.LABEL)
-    if quantity_of(unit) == "conductance" and not named:
+    if _ECG_LEAD.fullmatch(label) and quantity_of(unit) in ("voltage", "arbitrary", ""):
+        return Channel(label, Signal.ECG, unit, basis=Basis.LABEL)
+    if unit in ("µS", "nS") and not named and not electrode_name(label):
         return Channel(label, Signal.GSR, unit, basis=Basis.LABEL)
     return Channel(label, Signal.OTHER, unit, basis=Basis.LABEL if named else Basis.UNKNOWN)
 
 
-def uses_bank_labels(labels: Iterable[str]) -> bool:
-    """Whether labels such as C3 count a cap's sockets, and so name no electrode."""
-    return sum(bool(_BANK_ONLY_LABEL.fullmatch(label)) for label in labels) >= 8
+def signal_named(word: str) -> str | None:
+    """The built-in signal type for one of its usual names, such as `eda` or `ppg`."""
+    return _SIGNAL_OF_WORD.get(word.lower())
 
 
 def settle_montage(channels: Sequence[Channel]) -> tuple[Channel, ...]:
-    """Withdraw guesses of EEG from labels that, seen together, turn out to be sockets."""
-    banked = uses_bank_labels(channel.label for channel in channels)
+    """Revise guesses from labels that, seen together, turn out to be sockets or ECG leads."""
+    banked = uses_bank_labels([channel.label for channel in channels])
+    has_leads = any(_ECG_LEAD.fullmatch(channel.label) for channel in channels)
 
-    def doubtful(channel: Channel) -> bool:
+    def settled(channel: Channel) -> Channel:
         guessed = channel.signal == Signal.EEG and channel.basis == Basis.LABEL
-        return guessed and banked and bool(_BANK_LABEL.fullmatch(channel.label))
+        if guessed and banked and BANK_LABEL.fullmatch(channel.label):
+            return replace(channel, signal=Signal.OTHER, basis=Basis.UNKNOWN)
+        if has_leads and channel.basis == Basis.UNKNOWN and _DOUBTFUL_LEAD.fullmatch(channel.label):
+            return replace(channel, signal=Signal.ECG, basis=Basis.LABEL)
+        return channel
 
-    return tuple(
-        replace(channel, signal=Signal.OTHER, basis=Basis.UNKNOWN) if doubtful(channel) else channel
-        for channel in channels
-    )
+    return tuple(map(settled, channels))
 
 
 def _named_signal(text: str, vocabulary: dict[str, str]) -> str | None:
-    words = re.findall(r"[a-z]+", text.lower())
+    # Both readings count, for `SkinTemp` and for `hEOG` or `EmG`.
+    words = re.findall(r"[a-z]+", f"{text} {re.sub(r'(?<=[a-z])(?=[A-Z])', ' ', text)}".lower())
     if _NOT_THE_SIGNAL.intersection(words):
         return Signal.OTHER
     signals = [vocabulary[word] for word in words if word in vocabulary]
