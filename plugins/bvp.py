@@ -5,9 +5,11 @@ import numpy as np
 from affectscope.engine.features import dsp
 from affectscope.engine.features.contract import (
     GOOD,
+    BoolArray,
     Detections,
     Feature,
     Features,
+    IndexArray,
     Level,
     Missing,
     Verdict,
@@ -25,8 +27,8 @@ from affectscope.plugins.cardiac import (
 
 _BAND_HZ = (0.5, 8.0)
 _REFRACTORY_S, _UPSTROKE_S = 0.28, 0.35
-_SURE, _FAINT = 0.45, 0.1
-_ALIKE = 0.85
+_SURE = 0.06
+_ALIKE, _STEADY, _LEAST_SHARE = 0.8, 0.25, 0.15
 _NO_PULSE = Verdict(Level.BAD, "No pulse: check that the sensor sits snugly on warm, still skin")
 _NOISY = Verdict(Level.WARNING, "Noisy pulse: ask the person to keep the hand still")
 _PULSE_FEATURES = (
@@ -47,30 +49,29 @@ class BvpProcessor(CardiacProcessor):
         cleaned = dsp.bandpass(window.samples[0], rate_hz, *_BAND_HZ)
         if _upside_down(cleaned, window):
             cleaned = -cleaned
-        slope = np.diff(cleaned)
-        feet, peaks = dsp.runs(slope > 0)
+        upstrokes, peaks, sizes = _upstrokes(cleaned, window)
         none = Detections({"beat": np.empty(0)}, {"cleaned": cleaned}, _NO_PULSE)
-        if len(feet) < 2:
+        if len(peaks) < 2:
             return none
-        sizes = np.sqrt(np.maximum.reduceat(slope, feet) * (cleaned[peaks] - cleaned[feet]))
-        whole = (peaks < len(slope)) & dsp.unbroken(window.valid[0], feet, peaks) & (sizes > 0)
-        if np.count_nonzero(whole) < 2:
+        strength = relative_strength(peaks, sizes, window)
+        picked = pick_beats(upstrokes / rate_hz, strength, _SURE, _REFRACTORY_S)
+        if len(picked) < 2:
             return none
-        feet, peaks = feet[whole], peaks[whole]
-        strength = relative_strength(peaks, sizes[whole], window)
-        beats = peaks[pick_beats(peaks / rate_hz, strength, _SURE, _FAINT, _REFRACTORY_S)]
-        if len(beats) < 2:
-            return none
-        period = min(dsp.quantile(np.diff(beats)), 1.5 * rate_hz)
-        alike = likeness(dsp.around(cleaned, beats, round(0.4 * period), round(0.5 * period)))
-        share = float((alike >= _ALIKE).mean())
-        if share < 0.2:
+        # A rounded peak wanders, so each beat is its upstroke plus the usual time to the peak.
+        places = upstrokes[picked] + dsp.quantile((peaks - upstrokes)[picked])
+        places = np.minimum(places, len(cleaned) - 1)
+        beats = np.rint(places).astype(np.intp)
+        period = min(dsp.quantile(np.diff(places)), 1.5 * rate_hz)
+        alike = likeness(dsp.around(cleaned, beats, round(0.5 * period), round(0.4 * period)))
+        trusted = _in_steady_runs(places, alike >= _ALIKE)
+        share = float(trusted.mean())
+        if share < _LEAST_SHARE:
             return none
         return Detections(
-            events={"beat": dsp.peak_times_s(cleaned, beats, rate_hz)},
+            events={"beat": places / rate_hz},
             traces={"cleaned": cleaned},
             quality=_NOISY if share < 0.7 else GOOD,
-            valid=trusted_samples(window, beats, alike >= _ALIKE),
+            valid=trusted_samples(window, beats, trusted),
             method="bvp",
         )
 
@@ -87,13 +88,44 @@ class BvpProcessor(CardiacProcessor):
             return features | {feature.name: few for feature in _PULSE_FEATURES}
         peaks = peaks[kept]
         feet = peaks - reach + np.argmin(dsp.around(cleaned, peaks, reach, 0), axis=1)
+        peaks = feet + np.argmax(dsp.around(cleaned, feet, 0, reach + reach // 3), axis=1)
         amplitudes = cleaned[peaks] - cleaned[feet]
-        rises_s = beats_s[kept] - dsp.peak_times_s(-cleaned, feet, window.rate_hz)
+        rises_s = dsp.peak_times_s(cleaned, peaks, window.rate_hz) - dsp.peak_times_s(
+            -cleaned, feet, window.rate_hz
+        )
         return features | {
             "pulse_amplitude": np.median(amplitudes),
             "pulse_amplitude_cv": amplitudes.std(ddof=1) / amplitudes.mean(),
             "pulse_rise_time": 1000 * rises_s.mean(),
         }
+
+
+def _in_steady_runs(places: FloatArray, alike: BoolArray) -> BoolArray:
+    """Noise also has waves that look alike, but seldom four in a row at a steady pace."""
+    if len(places) < 4:
+        return alike
+    steady = np.abs(np.diff(np.log(np.maximum(np.diff(places), 1)))) < _STEADY
+    opens_run = steady[1:] & steady[:-1] & alike[:-3] & alike[1:-2] & alike[2:-1] & alike[3:]
+    # An irregular heart has no such runs, but its beats are nearly all alike.
+    in_run: BoolArray = np.convolve(opens_run, np.ones(4)) > 0
+    return alike if alike.mean() > 0.8 else in_run
+
+
+def _upstrokes(cleaned: FloatArray, window: Window) -> tuple[FloatArray, IndexArray, FloatArray]:
+    """For each whole rise: the middle of its steep part, in samples; its peak; and its size."""
+    slope = np.maximum(np.diff(cleaned), 0)
+    feet, peaks = dsp.runs(slope > 0)
+    if not len(feet):
+        return np.empty(0), peaks, np.empty(0)
+    steepest = np.maximum.reduceat(slope, feet)
+    weights = (slope / steepest.max()) ** 3 + 1e-200 * (slope > 0)
+    moments = np.add.reduceat(weights * (np.arange(len(slope)) + 0.5), feet)
+    middles = moments / np.add.reduceat(weights, feet)
+    sizes = np.sqrt(steepest * (cleaned[peaks] - cleaned[feet]))
+    whole = (
+        (feet > 0) & (peaks < len(slope)) & dsp.unbroken(window.valid[0], feet, peaks) & (sizes > 0)
+    )
+    return middles[whole], peaks[whole], sizes[whole]
 
 
 def _upside_down(cleaned: FloatArray, window: Window) -> bool:

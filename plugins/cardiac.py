@@ -23,6 +23,10 @@ _HF_S, _LF_S = 60, 120
 _TACHOGRAM_HZ, _SEGMENT_S = 4.0, 300
 _LEAST_INTERVALS = 5
 _RATE_COVERAGE = 0.2
+_RHYTHM_BEATS, _LOOK_BACK = 21, 8
+_RHYTHM_COST, _RHYTHM_WIDTH, _IRREGULAR = 0.6, 0.25, 0.04
+_ECHO_S, _ECHO_SHARE, _ECHO_COST = 0.4, 0.55, 0.4
+_CLEAR, _SOFT = 0.45, 0.1
 
 CARDIAC_FEATURES = (
     Feature("rate", "bpm", "60 s over the mean normal interval"),
@@ -128,53 +132,59 @@ def relative_strength(
 
 
 def pick_beats(
-    times_s: FloatArray, strength: FloatArray, sure: float, faint: float, refractory_s: float
+    times_s: FloatArray, strength: FloatArray, least: FloatArray | float, refractory_s: float
 ) -> IndexArray:
-    """Take the clear candidates, drop those that split a normal interval, and search long ones."""
-    kept = _thinned(np.flatnonzero(strength > sure), times_s, strength, refractory_s)
-    if len(kept) < 4:
-        return kept
-    for _ in range(3):
-        usual_s = dsp.moving_quantile(np.diff(times_s[kept]), 11)[1:]
-        spanned_s, own = times_s[kept[2:]] - times_s[kept[:-2]], strength[kept[1:-1]]
-        weakest = (own < strength[kept[2:]]) & (own < strength[kept[:-2]])
-        extra = weakest & (spanned_s < 1.3 * usual_s) & (own < 0.8)
-        if not extra.any():
-            break
-        kept = np.delete(kept, np.flatnonzero(extra) + 1)
-    for _ in range(3):
-        gaps_s = np.diff(times_s[kept])
-        usual_s = dsp.moving_quantile(gaps_s, 11)
-        found = []
-        for gap in np.flatnonzero(gaps_s > 1.5 * usual_s).tolist():
-            between = np.arange(kept[gap] + 1, kept[gap + 1])
-            clear_s = max(refractory_s, 0.55 * usual_s[gap])
-            fits = times_s[between] - times_s[kept[gap]] > clear_s
-            fits &= (times_s[kept[gap + 1]] - times_s[between] > clear_s) & (
-                strength[between] > faint
-            )
-            if fits.any():
-                found.append(between[fits][np.argmax(strength[between[fits]])])
-        if not found:
-            break
-        kept = np.sort(np.concatenate([kept, found]))
-    return kept
+    """The candidates that best combine strength above `least` with a steady rhythm.
 
-
-def _thinned(
-    candidates: IndexArray, times_s: FloatArray, strength: FloatArray, refractory_s: float
-) -> IndexArray:
-    """Of candidates closer than a heart can beat, or a beat and its weak echo, the stronger."""
-    kept: list[int] = []
-    times, sizes = times_s.tolist(), strength.tolist()
-    for index in candidates.tolist():
-        since_s = times[index] - times[kept[-1]] if kept else np.inf
-        if since_s >= refractory_s:
-            if since_s > 0.4 or sizes[index] > 0.55 * min(sizes[kept[-1]], 1.5):
-                kept.append(index)
-        elif sizes[index] > sizes[kept[-1]]:
-            kept[-1] = index
-    return np.array(kept, dtype=np.intp)
+    An interval costs by its distance from the usual one, and more where the heart is regular. The
+    cost is bounded, so a clear beat is kept wherever it falls. The best path is Viterbi's.
+    """
+    evidence = np.log((np.minimum(strength, 1) + _SOFT) / (least + _SOFT))
+    # A T wave or a dicrotic wave is a weak echo of the beat just before it.
+    echo = (np.diff(times_s) < _ECHO_S) & (
+        strength[1:] < _ECHO_SHARE * np.minimum(strength[:-1], 1.5)
+    )
+    evidence[1:][echo] -= _ECHO_COST
+    clear_s = times_s[(evidence > 0) & (strength > _CLEAR) & np.append(True, ~echo)]
+    clear_s = clear_s[np.diff(clear_s, prepend=-np.inf) > refractory_s]
+    if len(clear_s) < 3:
+        return np.flatnonzero(np.isin(times_s, clear_s))
+    logs = np.log(np.diff(clear_s))
+    usual = dsp.moving_quantile(logs, _RHYTHM_BEATS)
+    scatter = dsp.moving_quantile(np.abs(logs - usual), _RHYTHM_BEATS, 0.25)
+    live = np.flatnonzero(evidence > -2 * _RHYTHM_COST)
+    times_s, count = times_s[live], len(live)
+    nearby = np.minimum(np.searchsorted(clear_s[1:], times_s), len(logs) - 1)
+    earlier = np.arange(count)[:, None] - np.arange(1, _LOOK_BACK + 1)
+    gaps_s = np.maximum(times_s[:, None] - times_s[np.maximum(earlier, 0)], 1e-3)
+    off = np.log(gaps_s) - usual[nearby, None]
+    costs = _RHYTHM_COST * off**2 / (off**2 + _RHYTHM_WIDTH**2)
+    costs /= 1 + (scatter[nearby, None] / _IRREGULAR) ** 2
+    costs[gaps_s < refractory_s] = np.inf
+    # A path may begin at any candidate, for the price of a missed beat unless it is early.
+    opening = np.where(times_s - times_s[0] < np.exp(usual[0]), 0, -_RHYTHM_COST)
+    best: list[float] = []
+    before, leader = [], 0
+    for place, (own, total, row) in enumerate(
+        zip(evidence[live].tolist(), opening.tolist(), costs.tolist(), strict=True)
+    ):
+        source = -1
+        if place > _LOOK_BACK:
+            # Past the look-back, any earlier path goes on at the full cost.
+            far = place - _LOOK_BACK - 1
+            leader = far if best[far] > best[leader] else leader
+            if best[leader] - _RHYTHM_COST > total:
+                total, source = best[leader] - _RHYTHM_COST, leader
+        for step, cost in enumerate(row[:place], start=1):
+            if best[place - step] - cost > total:
+                total, source = best[place - step] - cost, place - step
+        best.append(total + own)
+        before.append(source)
+    closing = np.where(times_s[-1] - times_s < np.exp(usual[-1]), 0, -_RHYTHM_COST)
+    path = [int(np.argmax(best + closing))]
+    while before[path[-1]] >= 0:
+        path.append(before[path[-1]])
+    return live[path[::-1]]
 
 
 def likeness(shapes: FloatArray) -> FloatArray:

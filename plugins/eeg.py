@@ -22,6 +22,7 @@ from affectscope.engine.features.contract import (
 from affectscope.engine.features.cross import EEG_BANDS_HZ
 from affectscope.engine.recording import Channel, FloatArray, Signal
 from affectscope.plugins.eeg_features import FEATURES, measure_eeg
+from affectscope.plugins.eeg_spectra import welch
 from affectscope.plugins.montage import montage_of
 
 _ORDER = 4
@@ -98,10 +99,17 @@ class EegProcessor(Processor):
             if 1 - artefacts.mean() < self.min_clean:
                 verdicts[row] = verdicts[row].or_worse(_ARTEFACTS)
         valid[[verdict.level is Level.BAD for verdict in verdicts]] = False
-        return Detections(traces={"cleaned": cleaned}, quality=tuple(verdicts), valid=valid)
+        span = window.span
+        spectra = welch(cleaned[:, span], valid[:, span], window.rate_hz, (low_hz, high_hz), _ORDER)
+        return Detections(
+            traces={"cleaned": cleaned},
+            quality=tuple(verdicts),
+            valid=valid,
+            derived={"spectra": spectra, "band_courses": spectra.courses},
+        )
 
     def measure(self, window: Window, found: Detections) -> Features:
-        return measure_eeg(window, found, self._band_hz(window), _ORDER)
+        return measure_eeg(window, found)
 
     def _band_hz(self, window: Window) -> tuple[float, float]:
         """The narrowest of our band, the source's, and what the rate can hold."""

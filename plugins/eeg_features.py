@@ -1,7 +1,7 @@
 """The EEG features: for each channel, each mirror pair and each region."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,11 +18,9 @@ from affectscope.engine.features.contract import (
 )
 from affectscope.engine.features.cross import EEG_BANDS_HZ
 from affectscope.engine.recording import FloatArray
+from affectscope.plugins.eeg_spectra import Spectra
 from affectscope.plugins.montage import Montage, montage_of
 
-SEGMENT_S = 2.0
-# A band is missing where less than this share of it lies in the pass-band.
-_LEAST_BAND_SHARE = 0.75
 _LEAST_SEGMENTS = 4
 
 _Columns = dict[str, FloatArray | Missing]
@@ -74,82 +72,41 @@ FEATURES = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _Spectra:
-    """Welch's segments: channels, segments, then frequencies or bands."""
-
-    hertz: FloatArray
-    coefficients: np.ndarray
-    clean: FloatArray
-    density: FloatArray
-    weights: FloatArray
-    segment_power: FloatArray
-    absent: dict[str, Missing]
-
-    @property
-    def power(self) -> FloatArray:
-        return self.density @ self.weights
-
-
-def measure_eeg(
-    window: Window, found: Detections, band_hz: tuple[float, float], order: int
-) -> Features:
+def measure_eeg(window: Window, found: Detections) -> Features:
     assert found.valid is not None and not isinstance(found.quality, Verdict)
     cleaned, valid = found.traces["cleaned"][:, window.span], found.valid[:, window.span]
     montage = montage_of(tuple(channel.label for channel in window.channels))
     with np.errstate(divide="ignore", invalid="ignore"):
-        spectra = _welch(cleaned, valid, window.rate_hz, band_hz, order)
+        spectra: Spectra = found.derived["spectra"]
+        measured = spectra.clean.any(axis=1).tolist()
         lost = {
             row: Missing(verdict.reason if verdict.level is Level.BAD else "Artefacts throughout")
             for row, verdict in enumerate(found.quality)
-            if not spectra.clean[row].any()
+            if not measured[row]
         }
         columns = _bands(spectra) | _waveform(cleaned, valid, window.rate_hz) | _shape(spectra)
-        features = dict(_named(montage.channels, columns, lost))
+        features = _named(montage.channels, columns, lost)
         features.update(_pairs(spectra, montage, lost))
         features.update(_regions(spectra, montage))
     return features
 
 
-def _named(
-    sites: Sequence[str], columns: _Columns, lost: Mapping[int, Missing]
-) -> Iterator[tuple[str, float | Missing]]:
-    for name, column in columns.items():
-        values = [column] * len(sites) if isinstance(column, Missing) else column.tolist()
-        for row, why in lost.items():
-            values[row] = why
-        yield from zip([f"{site}.{name}" for site in sites], values, strict=True)
+@lru_cache(maxsize=16)
+def _keys(sites: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
+    return [f"{site}.{name}" for name in names for site in sites]
 
 
-def _welch(
-    cleaned: FloatArray, valid: BoolArray, rate_hz: float, band_hz: tuple[float, float], order: int
-) -> _Spectra:
-    """Segments that hold an artefact are left out, and our own filter's roll-off is undone."""
-    length = min(round(SEGMENT_S * rate_hz), cleaned.shape[1])
-    step_hz = rate_hz / length
-    first, last = round(band_hz[0] / step_hz), round(band_hz[1] / step_hz)
-    first = max(1, min(first, last - 1))
-    hertz = np.arange(first, last + 1) * step_hz
-    coefficients = dsp.fourier(dsp.segments(cleaned, length), rate_hz)[..., first : last + 1]
-    clean = dsp.segments(valid, length).all(axis=2).astype(np.float32)
-    restore = np.maximum(dsp.butterworth_gain(hertz, rate_hz, band_hz, order), 0.4) ** -2
-    power = np.abs(coefficients)
-    power *= power
-    density = (clean[:, None] @ power)[:, 0] * restore / clean.sum(axis=1)[:, None]
-    edges = np.clip(np.array(list(EEG_BANDS_HZ.values())), *band_hz)
-    bins = hertz[:, None] + np.array([-step_hz, step_hz]) / 2
-    overlap = np.minimum(bins[:, 1:], edges[:, 1]) - np.maximum(bins[:, :1], edges[:, 0])
-    why = Missing(f"Filtered out: the signal holds {band_hz[0]:g} to {band_hz[1]:g} Hz")
-    present = np.ptp(edges, axis=1) >= _LEAST_BAND_SHARE * np.ptp(
-        list(EEG_BANDS_HZ.values()), axis=1
-    )
-    weights = np.maximum(overlap, 0) * present
-    segment_power = power @ (weights * restore[:, None]).astype(np.float32)
-    absent = {band: why for band, there in zip(EEG_BANDS_HZ, present, strict=True) if not there}
-    return _Spectra(hertz, coefficients, clean, density, weights, segment_power, absent)
+def _named(sites: Iterable[str], columns: _Columns, lost: Mapping[int, Missing]) -> Features:
+    sites = tuple(sites)
+    values: list[float | Missing] = []
+    for column in columns.values():
+        values += [column] * len(sites) if isinstance(column, Missing) else column.tolist()
+    for row, why in lost.items():
+        values[row :: len(sites)] = [why] * len(columns)
+    return dict(zip(_keys(sites, tuple(columns)), values, strict=True))
 
 
-def _per_band(spectra: _Spectra, **measures: FloatArray) -> _Columns:
+def _per_band(spectra: Spectra, **measures: FloatArray) -> _Columns:
     return {
         f"{band}_{name}": spectra.absent.get(band) or values[:, place]
         for name, values in measures.items()
@@ -157,9 +114,9 @@ def _per_band(spectra: _Spectra, **measures: FloatArray) -> _Columns:
     }
 
 
-def _bands(spectra: _Spectra) -> _Columns:
+def _bands(spectra: Spectra) -> _Columns:
     power, counts = spectra.power, spectra.clean.sum(axis=1)[:, None]
-    logs = np.log(spectra.segment_power + 1e-37).astype(float)
+    logs = spectra.log_power
     mean = (spectra.clean[:, None] @ logs)[:, 0] / counts
     variance = (spectra.clean[:, None] @ (logs - mean[:, None]) ** 2)[:, 0] / (counts - 1)
     columns = _per_band(
@@ -178,7 +135,7 @@ def _bands(spectra: _Spectra) -> _Columns:
 
 
 def _waveform(cleaned: FloatArray, valid: BoolArray, rate_hz: float) -> _Columns:
-    """Moments about zero, since the high-pass has removed the mean. Masked samples count as none."""
+    """Moments of the clean samples about zero, since the high-pass has removed the mean."""
     signal, first = cleaned.copy(), cleaned[:, 1:] - cleaned[:, :-1]
     second = first[:, 1:] - first[:, :-1]
     negative = signal < 0
@@ -212,7 +169,7 @@ def _waveform(cleaned: FloatArray, valid: BoolArray, rate_hz: float) -> _Columns
     }
 
 
-def _shape(spectra: _Spectra) -> _Columns:
+def _shape(spectra: Spectra) -> _Columns:
     hertz, density = spectra.hertz, spectra.density
     shares = density / density.sum(axis=1, keepdims=True)
     logs, log_hertz = np.log(shares), np.log(hertz) - np.log(hertz).mean()
@@ -232,16 +189,16 @@ def _shape(spectra: _Spectra) -> _Columns:
     }
 
 
-def _pairs(spectra: _Spectra, montage: Montage, lost: Mapping[int, Missing]) -> Features:
+def _pairs(spectra: Spectra, montage: Montage, lost: Mapping[int, Missing]) -> Features:
     if not montage.pairs:
         return {}
     left, right = np.array(list(montage.pairs.values())).T
     both = spectra.clean[left] * spectra.clean[right]
     # Both sides are taken from the same segments, or a blink dropped on one would tilt them.
     power = [(both[:, None] @ spectra.segment_power[side])[:, 0] for side in (left, right)]
-    one, other = (spectra.coefficients[side] * both[..., None] for side in (left, right))
-    cross = np.abs((one * other.conj()).sum(axis=1)).astype(float) ** 2
-    own = [(np.abs(side) ** 2).sum(axis=1).astype(float) for side in (one, other)]
+    products = spectra.coefficients[left] * spectra.coefficients[right].conj()
+    cross = np.abs(both[:, None] @ products)[:, 0].astype(float) ** 2
+    own = [(both[:, None] @ spectra.squares[side])[:, 0].astype(float) for side in (left, right)]
     coherence = cross / (own[0] * own[1]) @ spectra.weights / spectra.weights.sum(axis=0)
     columns = _per_band(spectra, asymmetry=np.log(power[1] / power[0]), coherence=coherence)
     broken = {
@@ -249,7 +206,7 @@ def _pairs(spectra: _Spectra, montage: Montage, lost: Mapping[int, Missing]) -> 
         for place, rows in enumerate(montage.pairs.values())
         if (why := lost.get(rows[0]) or lost.get(rows[1]))
     }
-    features = dict(_named(list(montage.pairs), columns, broken))
+    features = _named(montage.pairs, columns, broken)
     few = Missing(f"Coherence needs {_LEAST_SEGMENTS} clean segments")
     for place, (pair, count) in enumerate(
         zip(montage.pairs, both.sum(axis=1).tolist(), strict=True)
@@ -259,10 +216,10 @@ def _pairs(spectra: _Spectra, montage: Montage, lost: Mapping[int, Missing]) -> 
     return features
 
 
-def _regions(spectra: _Spectra, montage: Montage) -> Features:
+def _regions(spectra: Spectra, montage: Montage) -> Features:
     members = np.array(list(montage.regions.values())) & spectra.clean.any(axis=1)
     power = members @ np.nan_to_num(spectra.power) / members.sum(axis=1, keepdims=True)
     columns = _per_band(spectra, power=power, relative=power / power.sum(axis=1, keepdims=True))
     empty = np.flatnonzero(~members.any(axis=1)).tolist()
     lost = dict.fromkeys(empty, Missing("No channel of the region is usable"))
-    return dict(_named(list(montage.regions), columns, lost))
+    return _named(montage.regions, columns, lost)

@@ -27,6 +27,7 @@ _MUSCLE_UV = (0.02, 10_000.0)
 _REST_QUANTILE = 0.2
 _SHORTEST_BURST_S, _SHORTEST_PAUSE_S = 0.1, 0.2
 _SEGMENT_S = 0.5
+_TONE_HZ, _TONE_S, _MOST_TONE = 16.0, 4.0, 2.5
 
 
 def _feature(name: str, unit: str, definition: str, log: bool = False) -> Feature:
@@ -66,7 +67,7 @@ class EmgProcessor(Processor):
     highpass_hz: float = Field(20.0, ge=1, le=40, title="High-pass (Hz)")
     envelope_hz: float = Field(3.0, ge=0.5, le=20, title="Envelope smoothing (Hz)")
     burst_ratio: float = Field(
-        2.5, ge=1.2, title="Burst threshold", description="In multiples of the resting level."
+        3.0, ge=1.2, title="Burst threshold", description="In multiples of the muscle's tone."
     )
 
     def sites(self, channels: Sequence[Channel]) -> Mapping[str, Sequence[str]]:
@@ -81,16 +82,19 @@ class EmgProcessor(Processor):
         quality = GOOD
         if window.unit == self.unit:
             quality = checks.check_range(envelope[window.valid[0]], _MUSCLE_UV, self.unit)
-        starts, stops = self._active(envelope, window)
-        peaks = np.maximum.reduceat(envelope, starts) if len(starts) else np.empty(0)
-        bursts = peaks > self.burst_ratio * _rest(envelope, window)
+        tone = _tone(envelope, window)
+        starts, stops = self._active(envelope, tone, window)
+        strong = np.flatnonzero((envelope > self.burst_ratio * tone) & window.valid[0])
+        bursts = np.searchsorted(strong, starts) < np.searchsorted(strong, stops)
         bursts &= stops - starts >= _SHORTEST_BURST_S * rate_hz
         traces = {"cleaned": cleaned, "envelope": envelope}
-        return Detections({"burst": starts[bursts] / rate_hz}, traces, quality)
+        return Detections(
+            {"burst": starts[bursts] / rate_hz}, traces, quality, derived={"ends": stops}
+        )
 
     def measure(self, window: Window, found: Detections) -> Features:
         rate_hz, whole = window.rate_hz, found.traces["envelope"]
-        squares = window.kept(found.traces["cleaned"]).astype(float) ** 2
+        squares = np.square(window.kept(found.traces["cleaned"]), dtype=float)
         envelope, gradient = window.kept(whole), window.kept(np.gradient(whole)) * rate_hz
         features: Features = {
             "rms": np.sqrt(squares.mean()),
@@ -112,15 +116,17 @@ class EmgProcessor(Processor):
     ) -> Mapping[str, FloatArray]:
         """A burst lasts until the activity in which it lies ends, or the next burst begins."""
         envelope, onsets = found.traces["envelope"], window.index_of(found.events["burst"])
-        ends = np.append(self._active(envelope, window)[1], len(envelope))
+        ends = np.append(found.derived["ends"], len(envelope))
         stops = ends[np.searchsorted(ends, onsets, "right")]
         stops = np.maximum(np.minimum(stops, np.append(onsets[1:], len(envelope))), onsets + 1)
         peaks = [envelope[onset:stop].max() for onset, stop in zip(onsets, stops, strict=True)]
         return {"amplitude": np.array(peaks), "duration_s": (stops - onsets) / window.rate_hz}
 
-    def _active(self, envelope: FloatArray, window: Window) -> tuple[IndexArray, IndexArray]:
+    def _active(
+        self, envelope: FloatArray, tone: FloatArray, window: Window
+    ) -> tuple[IndexArray, IndexArray]:
         """Where the envelope is most of the way to the threshold, with brief pauses closed."""
-        limit = (0.25 + 0.75 * self.burst_ratio) * _rest(envelope, window)
+        limit = (0.4 + 0.6 * self.burst_ratio) * tone
         starts, stops = dsp.runs((envelope > limit) & window.valid[0])
         apart = np.flatnonzero(starts[1:] - stops[:-1] >= _SHORTEST_PAUSE_S * window.rate_hz)
         return np.append(starts[:1], starts[apart + 1]), np.append(stops[apart], stops[-1:])
@@ -156,8 +162,13 @@ class EmgProcessor(Processor):
         }
 
 
-def _rest(envelope: FloatArray, window: Window) -> float:
-    return dsp.quantile(envelope[window.valid[0]], _REST_QUANTILE)
+def _tone(envelope: FloatArray, window: Window) -> FloatArray:
+    """The level that the muscle holds for seconds on end. A strong, long contraction is not tone."""
+    step = round(window.rate_hz / _TONE_HZ)
+    rest = dsp.quantile(envelope[window.valid[0]], _REST_QUANTILE)
+    steady = dsp.moving_mean(envelope[::step], _TONE_HZ, 0.5)
+    held = dsp.moving_max(-dsp.moving_max(-steady, _TONE_HZ, _TONE_S), _TONE_HZ, _TONE_S)
+    return np.repeat(np.clip(held, rest, _MOST_TONE * rest), step)[: len(envelope)]
 
 
 def _muscle(label: str) -> str:

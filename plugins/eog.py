@@ -115,6 +115,10 @@ class EogProcessor(Processor):
         # The median change in 0.1 s is about one SD of the background.
         least = self.blink_sd * dsp.quantile(change) + 1e-30
         least = max(least, self.blink_uv) if window.unit == self.unit else least
+        lowest = -dsp.moving_max(-upright, rate_hz, 2 * _REACH_S)[peaks]
+        peaks = peaks[upright[peaks] - lowest > least]
+        if not len(peaks):
+            return peaks, 0.0
         heights, widths_s, balance = _shapes(upright, peaks, rate_hz)
         blinks = (heights > least) & (balance > 0.4) & window.valid[0, peaks]
         blinks &= (widths_s > _WIDTH_S[0]) & (widths_s < _WIDTH_S[1])

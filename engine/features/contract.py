@@ -1,11 +1,13 @@
 """What a processor is: two pure functions of a window, and what it declares about itself."""
 
+import math
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +30,9 @@ class Level(StrEnum):
     BAD = "bad"
 
 
+_SEVERITY = {level: place for place, level in enumerate(Level)}
+
+
 @dataclass(frozen=True)
 class Verdict:
     """`reason` names the fault, then after a colon what the operator can do."""
@@ -36,8 +41,7 @@ class Verdict:
     reason: str = ""
 
     def or_worse(self, other: "Verdict") -> "Verdict":
-        order = list(Level)
-        return other if order.index(other.level) > order.index(self.level) else self
+        return other if _SEVERITY[other.level] > _SEVERITY[self.level] else self
 
 
 GOOD = Verdict()
@@ -48,6 +52,9 @@ class Missing:
     """Stands for a feature that cannot be computed. It becomes NaN with this reason."""
 
     reason: str
+
+    def __float__(self) -> float:
+        return math.nan
 
 
 Features = dict[str, float | Missing]
@@ -109,7 +116,7 @@ class Window:
     def unit(self) -> str:
         return self.channels[0].unit
 
-    @property
+    @cached_property
     def span(self) -> slice:
         """The samples that features describe."""
         start_s, stop_s = self.span_s
@@ -121,7 +128,8 @@ class Window:
 
     def kept(self, trace: SampleArray) -> FloatArray:
         """A trace's values in the span, less those left out."""
-        return trace[self.span][self.valid[0, self.span]]
+        valid = self.valid[0, self.span]
+        return trace[self.span] if valid.all() else trace[self.span][valid]
 
     def holds(self, times_s: FloatArray) -> BoolArray:
         """Which of the times lie in the span."""
@@ -138,6 +146,7 @@ class Detections:
 
     `quality` is one verdict or one for each channel. `valid` narrows the window's, where the
     processor found artefacts. `method` says which of several ways ran, and `diagnostics` how well.
+    `derived` holds whatever else `measure` or a cross-modal feature needs.
     """
 
     events: Mapping[str, FloatArray] = field(default_factory=dict)
@@ -146,6 +155,7 @@ class Detections:
     valid: BoolArray | None = None
     method: str = ""
     diagnostics: Mapping[str, float] = field(default_factory=dict)
+    derived: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Processor(BaseModel):

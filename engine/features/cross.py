@@ -21,8 +21,17 @@ EEG_BANDS_HZ = {
     "beta": (13.0, 30.0),
     "gamma": (30.0, 45.0),
 }
-_LEAST_SECONDS = 6
+_LEAST_SEGMENTS = 6
+_TOO_BRIEF = Missing(f"Needs {_LEAST_SEGMENTS} segments in which both signals are clean")
 _LEAST_BREATHS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class BandCourses:
+    """The scalp's log power, bands by half-overlapping segments of the span."""
+
+    segment_s: float
+    log_power: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +41,6 @@ class Pair:
     first: Detected
     second: Detected
     features: Mapping[str, float]
-    shared: dict[str, FloatArray]
 
 
 @dataclass(frozen=True)
@@ -45,57 +53,33 @@ class Interaction:
     measure: Callable[[Pair], Features]
 
 
-def _seconds(detected: Detected, values: FloatArray, like: Detected, count: int) -> FloatArray:
-    """A trace's mean in each second of another's span; NaN where part of it is left out."""
-    window = detected.window
-    edges = np.rint((like.window.span_s[0] + np.arange(count + 1)) * window.rate_hz).astype(int)
-    edges = np.minimum(edges, len(values) - 1)
+def _by_segment(detected: Detected, values: FloatArray, eeg: Detected) -> FloatArray:
+    """A trace's mean in each of the EEG's segments; NaN where part of it is left out."""
+    window, courses = detected.window, eeg.found.derived["band_courses"]
+    halves_s = np.arange(courses.log_power.shape[1] + 2) * courses.segment_s / 2
+    edges = window.index_of(eeg.window.span_s[0] + halves_s)
     sums = np.add.reduceat(np.where(window.valid[0], values, np.nan), edges)[:-1]
-    means: FloatArray = sums / np.maximum(np.diff(edges), 1)
+    means: FloatArray = (sums[1:] + sums[:-1]) / np.maximum(edges[2:] - edges[:-2], 1)
     return means
-
-
-def _band_courses(eeg: Detected) -> FloatArray:
-    """Log power in each band, second by second, averaged over clean channels."""
-    window, length = eeg.window, round(eeg.window.rate_hz)
-    cleaned, valid = eeg.found.traces["cleaned"][:, window.span], eeg.valid[:, window.span]
-    count = cleaned.shape[1] // length
-    shape = (len(cleaned), count, length)
-    clean = valid[:, : count * length].reshape(shape).all(axis=2)
-    power = np.abs(dsp.fourier(cleaned[:, : count * length].reshape(shape), window.rate_hz)) ** 2
-    hertz = np.arange(power.shape[-1])
-    bands = np.array([(hertz >= low) & (hertz < high) for low, high in EEG_BANDS_HZ.values()])
-    logs = np.log(power @ bands.T.astype(np.float32) + 1e-30) * clean[..., None]
-    # Each channel's own level is removed, or the mean would jump when one drops out.
-    levels = logs.sum(axis=1) / np.maximum(clean.sum(axis=1), 1)[:, None]
-    channels = clean.sum(axis=0)
-    total = logs.sum(axis=0) - clean.T @ levels
-    courses: FloatArray = total.T / np.where(channels > 0, channels, np.nan)
-    return courses
 
 
 def _with_eeg(modality: str, trace: str, what: str, scope: str, *, size: bool) -> Interaction:
     def measure(pair: Pair) -> Features:
-        if "bands" not in pair.shared:
-            pair.shared["bands"] = _band_courses(pair.first)
-        courses, values = pair.shared["bands"], pair.second.found.traces[trace]
-        other = _seconds(
-            pair.second, np.abs(values) if size else values, pair.first, courses.shape[1]
-        )
+        courses = pair.first.found.derived["band_courses"].log_power
+        values = pair.second.found.traces[trace]
+        other = _by_segment(pair.second, np.abs(values) if size else values, pair.first)
         both = np.isfinite(other) & np.isfinite(courses[0])
-        features: Features = {}
-        for band, course in zip(EEG_BANDS_HZ, courses, strict=True):
-            value: float | Missing
-            if math.isnan(pair.features.get(f"eeg.all.{band}_power", math.nan)):
-                value = Missing(f"The EEG has no {band} band")
-            elif np.count_nonzero(both) < _LEAST_SECONDS:
-                value = Missing(f"Needs {_LEAST_SECONDS} s in which both signals are clean")
-            else:
-                value = dsp.correlation(course[both], other[both])
-            features[f"{band}_{modality}_coupling"] = value
-        return features
+        couplings: list[float | Missing] = [_TOO_BRIEF] * len(courses)
+        if np.count_nonzero(both) >= _LEAST_SEGMENTS:
+            couplings = dsp.correlation(courses[:, both], other[both]).tolist()
+        return {
+            f"{band}_{modality}_coupling": Missing(f"The EEG has no {band} band")
+            if math.isnan(pair.features[f"eeg.all.{band}_power"])
+            else coupling
+            for band, coupling in zip(EEG_BANDS_HZ, couplings, strict=True)
+        }
 
-    definition = "Correlation, second by second, of the scalp's log {} power with {}"
+    definition = "Correlation over segments of the scalp's log {} power with {}"
     features = tuple(
         Feature(f"{band}_{modality}_coupling", "r", definition.format(band, what), scope)
         for band in EEG_BANDS_HZ
@@ -137,7 +121,7 @@ def _heart_and_breath(pair: Pair) -> Features:
     fitted = design @ np.linalg.lstsq(design, lengths_ms)[0]
     return features | {
         "rsa": float(np.mean(swings)),
-        "rsa_coupling": dsp.correlation(fitted, lengths_ms),
+        "rsa_coupling": float(dsp.correlation(fitted, lengths_ms)),
     }
 
 
@@ -174,16 +158,13 @@ def cross_features(
     """Values and reasons for every interaction whose two signals the recording has."""
     values: dict[str, float] = {}
     reasons: dict[str, str] = {}
-    shared: dict[str, FloatArray] = {}
     for interaction in INTERACTIONS:
         firsts, seconds = (
             [each for each in outcomes if each.processor.modality == modality]
             for modality in interaction.modalities
         )
         for second in seconds if firsts else ():
-            measured = _measure(
-                interaction, outcomes[firsts[0]], outcomes[second], features, shared
-            )
+            measured = _measure(interaction, outcomes[firsts[0]], outcomes[second], features)
             for feature in interaction.features:
                 name = ".".join(filter(None, (CROSS_MODALITY, second.site, feature.name)))
                 value = measured[feature.name]
@@ -200,11 +181,10 @@ def _measure(
     first: Outcome,
     second: Outcome,
     features: Mapping[str, float],
-    shared: dict[str, FloatArray],
 ) -> Features:
     if first.values and second.values and first.detected and second.detected:
         try:
-            return interaction.measure(Pair(first.detected, second.detected, features, shared))
+            return interaction.measure(Pair(first.detected, second.detected, features))
         except KeyError as lacking:
             # A lab's processor may stand in for a built-in one, and derive other things.
             why = Missing(f"Needs the detection {lacking}")

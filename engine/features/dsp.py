@@ -182,11 +182,11 @@ def slope(times: FloatArray, values: FloatArray) -> float:
     return float((centred * (values - values.mean())).sum()) / spread if spread else 0.0
 
 
-def correlation(first: FloatArray, second: FloatArray) -> float:
-    """Pearson's r, or NaN where either is constant."""
-    first, second = first - first.mean(), second - second.mean()
-    spread = float((first * first).sum() * (second * second).sum()) ** 0.5
-    return float((first * second).sum()) / spread if spread else np.nan
+def correlation(rows: FloatArray, other: FloatArray) -> FloatArray:
+    """Pearson's r of each row with another series, or NaN where either is constant."""
+    rows, other = rows - rows.mean(axis=-1, keepdims=True), other - other.mean()
+    spread = np.sqrt((rows * rows).sum(axis=-1) * (other * other).sum())
+    return np.asarray((rows * other).sum(axis=-1) / np.where(spread > 0, spread, np.nan))
 
 
 def segments(samples: FloatArray, length: int) -> FloatArray:

@@ -12,7 +12,7 @@ _HUMAN_MS = (270.0, 2000.0)
 _NEIGHBOURS = 11
 # How far an interval may lie from its neighbours' median, as a share of it. Between these two,
 # the limit follows the person's own variability, so that deep sinus arrhythmia is kept.
-_TOLERANCE = (0.15, 0.35)
+_TOLERANCE = (0.2, 0.35)
 _DEVIATIONS = 5.0
 
 

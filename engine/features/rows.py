@@ -84,7 +84,7 @@ class Gauge:
 
     def measure(self, span: Span) -> Measurement:
         if span not in self.known or self.known[span].failures:
-            result = self._analyse(span)
+            result = self.analyse(span)
             # Every row shares one tuple of names, in memory and in the cache.
             self._names = self._names if (names := tuple(result.features)) == self._names else names
             values = np.fromiter(result.features.values(), float, len(names))
@@ -93,7 +93,7 @@ class Gauge:
             )
         return self.known[span]
 
-    def _analyse(self, span: Span) -> SpanResult:
+    def analyse(self, span: Span) -> SpanResult:
         start_s, stop_s = span.onset_s, span.onset_s + span.duration_s
         if not span.evoked:
             return self.analyser.analyse(start_s, stop_s, wanted=Wanted.FEATURES)

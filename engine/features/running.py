@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 
 import numpy as np
 
@@ -178,12 +179,12 @@ def measure(outcome: Outcome) -> Outcome:
     if detected.window.verdicts == (checks.PARTLY_CLIPPED,):
         sized = [key for key, feature in declared.items() if SIGNAL_UNIT in feature.unit]
         measured = measured | dict.fromkeys(sized, Missing(checks.PARTLY_CLIPPED.reason))
-    values, reasons = [], {}
-    for key in declared:
-        value = measured.get(key, math.nan)
-        if isinstance(value, Missing) or not math.isfinite(value):
-            known = value.reason if isinstance(value, Missing) else "Not defined for this signal"
-            reasons[assignment.prefix + key] = known
-            value = math.nan
-        values.append(float(value))
-    return replace(outcome, values=values, reasons=reasons)
+    given = list(map(measured.get, declared, repeat(math.nan)))
+    values, reasons = np.fromiter(given, float, len(given)), {}
+    lacking = np.flatnonzero(~np.isfinite(values))
+    for place in lacking.tolist():
+        why = given[place]
+        reason = why.reason if isinstance(why, Missing) else "Not defined for this signal"
+        reasons[assignment.feature_names[place]] = reason
+    values[lacking] = np.nan
+    return replace(outcome, values=values.tolist(), reasons=reasons)

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from enum import Flag, auto
+from functools import cache
 from typing import NamedTuple
+
+import numpy as np
 
 from affectscope.engine.errors import InputError
 from affectscope.engine.features import exclusions, running
@@ -115,6 +118,7 @@ class Analyser:
                 else:
                     self.assignments += own if spares else measured
         self._sensors = exclusions.accelerometers(recording)
+        _keep_freed_memory()
 
     def analyse(
         self,
@@ -194,6 +198,15 @@ class Analyser:
             result.failures[each.name] = _failure(error)
             reason = f"The {each.name} processor {result.failures[each.name]}"
             return running.refusal(each, Verdict(Level.WARNING, reason))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it stops handing smaller ones back to the system.
+
+    Faulting the same few megabytes in again for every window costs a fifth of the time.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 def _failure(error: Exception) -> str:

@@ -12,7 +12,7 @@ from affectscope.engine.features.exclusions import LeftOut
 from affectscope.engine.features.selection import Assignment
 from affectscope.engine.features.settings import ProcessingSettings
 from affectscope.engine.recording import Excerpt, FloatArray, SampleArray
-from affectscope.engine.recording.units import convert
+from affectscope.engine.recording.units import convert, quantity_of
 
 # Dense, fast caps are prepared a few channels at a time, which keeps the work in the CPU's cache.
 _BLOCK_SAMPLES = 1 << 20
@@ -40,6 +40,7 @@ def make_window(assignment: Assignment, cut: Cut, settings: ProcessingSettings) 
     """Convert, check, bridge and resample. The result depends on the cut's samples alone."""
     processor, rate_hz = assignment.processor, assignment.stream.rate_hz
     mains_hz = (float(settings.mains_hz),) if settings.mains_hz else (50.0, 60.0)
+    electrical = quantity_of(processor.unit) == "voltage"
     recorded = _read(assignment, cut.excerpt)
     step = max(4, _BLOCK_SAMPLES // cut.excerpt.length // 4 * 4)
     blocks, masks, hums, verdicts = [], [], [], []
@@ -47,11 +48,11 @@ def make_window(assignment: Assignment, cut: Cut, settings: ProcessingSettings) 
         places = range(first, min(first + step, len(recorded)))
         samples = _converted(assignment, recorded[first : places.stop], places)
         valid, judged = _screen(assignment, samples, places, cut, settings.min_usable)
-        _bridge(samples, valid)
+        samples = _bridged(samples, valid)
         level = samples[:, :1].astype(float)
         varying = np.empty(samples.shape, np.float32 if processor.single_precision else float)
         np.subtract(samples, samples[:, :1], out=varying, casting="same_kind")
-        hum = checks.hum_ratio(varying, rate_hz, () if processor.slow else mains_hz)
+        hum = checks.hum_ratio(varying, rate_hz, mains_hz if electrical else ())
         varying, working_hz = _at_working_rate(varying, rate_hz, processor)
         blocks.append(varying if processor.single_precision else varying + level)
         masks.append(_thinned(valid, varying.shape[1], rate_hz / working_hz))
@@ -87,12 +88,15 @@ def _read(assignment: Assignment, excerpt: Excerpt) -> SampleArray:
 
 
 def _converted(assignment: Assignment, recorded: SampleArray, places: range) -> FloatArray:
-    samples = np.array(recorded, dtype=float, order="C")
-    for row, place in enumerate(places):
-        unit = assignment.stream.channels[assignment.rows[place]].unit
-        if unit != assignment.channels[place].unit:
-            samples[row] = convert(samples[row], unit, assignment.channels[place].unit)
-    return samples
+    """It may be the source's own array, which must not be written to."""
+    units = [
+        (assignment.stream.channels[assignment.rows[place]].unit, assignment.channels[place].unit)
+        for place in places
+    ]
+    samples = np.ascontiguousarray(recorded, dtype=float)
+    if all(unit == wanted for unit, wanted in units):
+        return samples
+    return np.array([convert(row, *pair) for row, pair in zip(samples, units, strict=True)])
 
 
 def _screen(
@@ -152,11 +156,14 @@ def _screen_channel(
     return valid, verdict
 
 
-def _bridge(samples: FloatArray, valid: BoolArray) -> None:
-    """Replace what is left out by straight lines, so that filters carry none of it further."""
-    for row in np.flatnonzero(~valid.all(axis=1)):
+def _bridged(samples: FloatArray, valid: BoolArray) -> FloatArray:
+    """With straight lines for what is left out, so that filters carry none of it further."""
+    broken = np.flatnonzero(~valid.all(axis=1))
+    samples = samples.copy() if len(broken) else samples
+    for row in broken:
         kept, lost = np.flatnonzero(valid[row]), np.flatnonzero(~valid[row])
         samples[row, lost] = np.interp(lost, kept, samples[row, kept]) if len(kept) else 0.0
+    return samples
 
 
 def _at_working_rate(
