@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 import platformdirs
+import pydantic.fields  # noqa: F401  Loaded lazily after PySide6, it fails in Qt's import hook.
 from pydantic import TypeAdapter, ValidationError
 
 from affectscope.engine.errors import InputError

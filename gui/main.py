@@ -22,6 +22,8 @@ def create_application() -> QApplication:
     running = QApplication.instance()
     if isinstance(running, QApplication):
         return running
+    # Painting gives up the GIL at each NumPy call, and by default waits 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Affectscope")
     application.setDesktopFileName("affectscope")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox, QWidget
 
 from affectscope.engine.outputs import safe_file_name
 from affectscope.gui.faults import log_path
@@ -22,7 +22,7 @@ Keys = QKeySequence.StandardKey
 class Menus:
     def __init__(self, window: "MainWindow") -> None:
         self._window = window
-        bar = window.menuBar()
+        bar = self.bar = QMenuBar(window)
 
         file = bar.addMenu("&File")
         _add(file, "&Open file…", self.choose_file, Keys.Open)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 
 import pyqtgraph as pg
@@ -47,8 +48,9 @@ class _Theme(QObject):
             qt_palette.setColor(QPalette.ColorGroup.Disabled, QPalette.ColorRole[role], faded)
         application.setStyle("Fusion")
         application.setPalette(qt_palette)
-        sheet = files("affectscope.resources").joinpath("theme.qss").read_text("utf-8")
-        application.setStyleSheet(Template(sheet).substitute(named))
+        folder = Path(str(files("affectscope.resources")))
+        sheet = Template((folder / "theme.qss").read_text("utf-8"))
+        application.setStyleSheet(sheet.substitute(named, folder=folder.as_posix()))
         pg.setConfigOptions(background=self.colors.panel, foreground=self.colors.muted)
         self.changed.emit()
 
@@ -69,5 +71,6 @@ def icon(name: str, color: str | None = None) -> QIcon:
     import qtawesome
 
     # The default is a mid tone that suits both themes, so icons need no redrawing.
-    found: QIcon = qtawesome.icon(f"mdi6.{name}", color=color or palette.signal_color("other"))
+    color = color or palette.signal_color("other")
+    found: QIcon = qtawesome.icon(f"mdi6.{name}", color=color, color_disabled=(color, 70))
     return found

@@ -4,15 +4,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
-from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QTabBar
+from PySide6.QtWidgets import QApplication, QMainWindow, QSizePolicy, QStackedWidget, QTabBar
 
 from affectscope.gui.context import Context, Workspace
 from affectscope.gui.menus import Menus
 from affectscope.gui.saved_layout import SavedLayout
 from affectscope.gui.theme import theme
-from affectscope.gui.widgets.parts import column, panel, row
+from affectscope.gui.widgets.parts import column, label, panel, plain_tip, row
 from affectscope.gui.widgets.tasks import TaskBar
 
 if TYPE_CHECKING:
@@ -42,16 +42,17 @@ class MainWindow(QMainWindow):
             self._tabs.addTab(name)
         self._tabs.currentChanged.connect(lambda index: self.show_workspace(self.WORKSPACES[index]))
         self.menus = Menus(self)
-        if self.menuBar().isNativeMenuBar():
-            self.setCentralWidget(panel(column(row(self._tabs, None), self._pages, spacing=0)))
-        else:
-            # Sharing the menu's row leaves the height of a small screen to the signals.
-            self.menuBar().setCornerWidget(self._tabs, Qt.Corner.TopLeftCorner)
-            self.setCentralWidget(self._pages)
-        self.statusBar().addPermanentWidget(self.tasks)
+        self._status = label(role="muted")
+        self._status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._status_timer = QTimer(self, singleShot=True, interval=_STATUS_MS)
+        self._status_timer.timeout.connect(self._status.clear)
+        # One row for tabs, messages and menus leaves the height of a small screen to the signals.
+        top = row(self._tabs, (self._status, 1), self.tasks, self.menus.bar, spacing=14)
+        top.setAlignment(self.menus.bar, Qt.AlignmentFlag.AlignVCenter)
+        self.setCentralWidget(panel(column(top, (self._pages, 1), spacing=0)))
         self.setWindowTitle("Affectscope")
         self.setAcceptDrops(True)
-        self.context.status.connect(lambda text: self.statusBar().showMessage(text, _STATUS_MS))
+        self.context.status.connect(self._show_status)
         self.context.review_requested.connect(self.open_in_review)
         self.context.model_chosen.connect(self._use_model)
         self.saved.restore_window(self)
@@ -116,6 +117,11 @@ class MainWindow(QMainWindow):
             self._pages.addWidget(workspace)
             self.saved.restore_splitters(workspace)
         return self._built[name]
+
+    def _show_status(self, text: str) -> None:
+        self._status.setText(text)
+        self._status.setToolTip(plain_tip(text))
+        self._status_timer.start()
 
     def _use_model(self, name: str) -> None:
         self.show_workspace("Bench")

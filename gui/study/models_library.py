@@ -28,7 +28,8 @@ def _card_page(card: "ModelCard") -> str:
         f"<tr><td width='150'><b>{text(heading)}</b></td><td>{text(words)}</td></tr>"
         for heading, words in card.details()
     )
-    return f"<h2>{text(card.name)}</h2><p>{text(card.summary())}</p><table cellspacing='8'>{rows}</table>"
+    head = f"<h2>{text(card.name)}</h2><p>{text(card.summary())}</p>"
+    return f"{head}<table cellspacing='8'>{rows}</table>"
 
 
 class LibraryView(QWidget):

@@ -1,5 +1,6 @@
 """The small pieces from which every view is laid out."""
 
+import html
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
@@ -26,6 +27,11 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     made.setProperty("role", role)
     return made
+
+
+def plain_tip(text: str) -> str:
+    """A tool tip that shows a user's text as text, wrapped."""
+    return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
 def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
