@@ -104,9 +104,12 @@ def simulate_session(
     rng = np.random.default_rng([*np.atleast_1d(seed), trials])
     rated = [Trial(participant, 0.0, baseline_s, BASELINE_LABEL)] if baseline_s else []
     states, markers = [], []
+    # People disagree about half of the stimuli, so a stimulus does not give its quadrant away.
+    quadrants, disputed = np.arange(trials) % 4, rng.permutation(trials)[: trials // 2]
+    quadrants[disputed] = rng.permutation(quadrants[disputed])
     for position, stimulus in enumerate(rng.permutation(trials)):
         onset_s = baseline_s + _PAUSE_S + position * (trial_s + _PAUSE_S)
-        ratings = 5 + _QUADRANT_SIGNS[stimulus % 4] * rng.uniform(1, 4, 2)
+        ratings = 5 + _QUADRANT_SIGNS[quadrants[stimulus]] * rng.uniform(1, 4, 2)
         valence, arousal = ratings.round(1).tolist()
         name = f"stimulus {stimulus + 1}"
         states += [State(onset_s, valence, arousal), State(onset_s + trial_s)]

@@ -18,9 +18,16 @@ def alpha_power(simulation, label):
 def test_all_eight_signals_are_there_and_called_simulated():
     recording = simulate_session(trials=4, trial_s=5).recording
     assert recording.simulated
-    assert set(recording.signals) == set(
-        ["eeg", "gsr", "bvp", "respiration", "temperature", "emg", "ecg", "eog"]
-    )
+    assert set(recording.signals) == {
+        "eeg",
+        "gsr",
+        "bvp",
+        "respiration",
+        "temperature",
+        "emg",
+        "ecg",
+        "eog",
+    }
 
 
 def test_arousal_speeds_heart_breath_and_sweat():
