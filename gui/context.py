@@ -10,6 +10,8 @@ from affectscope.engine.recording import RatingRule
 class Context(QObject):
     # A Path; ReadOptions or None; and the onset in seconds to go to, or None.
     review_requested = Signal(object, object, object)
+    # A readers.Source, which may bring trials that its file lacks; and an onset or None.
+    source_requested = Signal(object, object)
     # The path or bundled name of a model to use at the bench.
     model_chosen = Signal(str)
     # The Path of a recording whose edits changed.

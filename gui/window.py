@@ -16,7 +16,7 @@ from affectscope.gui.widgets.parts import column, label, panel, plain_tip, row
 from affectscope.gui.widgets.tasks import TaskBar
 
 if TYPE_CHECKING:
-    from affectscope.engine.readers import ReadOptions
+    from affectscope.engine.readers import ReadOptions, Source
     from affectscope.gui.bench.workspace import BenchWorkspace
     from affectscope.gui.review.workspace import ReviewWorkspace
     from affectscope.gui.study.workspace import StudyWorkspace
@@ -48,12 +48,14 @@ class MainWindow(QMainWindow):
         self._status_timer.timeout.connect(self._status.clear)
         # One row for tabs, messages and menus leaves the height of a small screen to the signals.
         top = row(self._tabs, (self._status, 1), self.tasks, self.menus.bar, spacing=14)
+        top.setContentsMargins(0, 0, 6, 0)
         top.setAlignment(self.menus.bar, Qt.AlignmentFlag.AlignVCenter)
         self.setCentralWidget(panel(column(top, (self._pages, 1), spacing=0)))
         self.setWindowTitle("Affectscope")
         self.setAcceptDrops(True)
         self.context.status.connect(self._show_status)
         self.context.review_requested.connect(self.open_in_review)
+        self.context.source_requested.connect(self._open_source)
         self.context.model_chosen.connect(self._use_model)
         self.saved.restore_window(self)
 
@@ -117,6 +119,10 @@ class MainWindow(QMainWindow):
             self._pages.addWidget(workspace)
             self.saved.restore_splitters(workspace)
         return self._built[name]
+
+    def _open_source(self, source: "Source", onset_s: float | None) -> None:
+        self.show_workspace("Review")
+        self.review.open_source(source, onset_s)
 
     def _show_status(self, text: str) -> None:
         self._status.setText(text)

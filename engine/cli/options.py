@@ -58,7 +58,7 @@ def read_options(
     from affectscope.engine.recording.mapping import ChannelRole
 
     roles = tuple(ChannelRole.parse(text) for text in channels or ())
-    return ReadOptions(roles=roles, rate_hz=rate_hz, participant=participant)
+    return ReadOptions(roles=roles, rate_hz=rate_hz, participant=participant, remember=True)
 
 
 def rating_rule(threshold: float | None, ties: str) -> "RatingRule":

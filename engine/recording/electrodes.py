@@ -16,7 +16,7 @@ _NAME = re.compile(
 )
 # Dense caps of some makers are labelled by bank, A1 to H32, where C3 is not the 10-20 site.
 _BANK_ONLY_LABEL = re.compile(r"[BDEGH]([1-9]|[12]\d|3[0-2])|[AC](1[1-9]|2\d|3[0-2])")
-BANK_LABEL = re.compile(r"[A-H]\d{1,2}")
+BANK_LABEL = re.compile(r"[A-I]\d{1,2}")
 _ROW_SPELLINGS = {row.lower(): row for row in (*_ROWS, *_TEMPORAL_ROWS)}
 
 

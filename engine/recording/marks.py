@@ -42,6 +42,13 @@ class EventCorrection:
     added: bool
 
 
+def percent(probability: float) -> str:
+    """Rounding must not turn a probability into a certainty."""
+    return (
+        "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
+    )
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A model's answer for the window that ends at `time_s`, or the `reason` why it has none.

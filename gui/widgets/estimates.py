@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from affectscope.engine.palette import class_color, signal_color
 from affectscope.engine.recording import Estimate
 from affectscope.engine.recording.channel import signal_title
+from affectscope.engine.recording.marks import percent
 from affectscope.gui.theme import theme
 from affectscope.gui.widgets.painted import Align, PaintedView, tinted, write
 
@@ -53,7 +54,7 @@ class ProbabilityBars(PaintedView):
         name_width = 0.42 * self.width()
         for place, (name, share, color) in enumerate(self.rows):
             line = QRectF(0, place * height, self.width(), height)
-            for text, align in ((name, _LEFT), (f"{share:.0%}", _RIGHT)):
+            for text, align in ((name, _LEFT), (percent(share), _RIGHT)):
                 ink, bold = theme.colors.text, share == largest
                 write(painter, line, text, color=ink, size=size, bold=bold, align=align)
             track = line.adjusted(name_width, 0.27 * height, -42, -0.27 * height)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from affectscope.engine.palette import class_color, class_marker
 from affectscope.engine.recording import QUADRANTS
+from affectscope.engine.recording.marks import percent
 from affectscope.gui.theme import theme
 from affectscope.gui.widgets.painted import Align, PaintedView, box_around, tinted, write
 
@@ -131,7 +132,7 @@ class AffectPlane(PaintedView):
             align = (Align.AlignRight if right else Align.AlignLeft) | (
                 Align.AlignTop if top else Align.AlignBottom
             )
-            text = quadrant if probability is None else f"{quadrant} {probability:.0%}"
+            text = quadrant if probability is None else f"{quadrant} {percent(probability)}"
             color = theme.colors.text if self.probabilities else theme.colors.muted
             inside = box.adjusted(6, 4, -6, -4)
             write(painter, inside, text, color=color, size=12, bold=quadrant == best, align=align)
