@@ -23,13 +23,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Table:
-    """`name` is a file stem. The page shows `rows_shown` rows; the CSV file has them all."""
+    """`name` is a file stem. The page may show only some rows and columns; the CSV file has all."""
 
     name: str
     title: str
     frame: "pd.DataFrame"
     caption: str = ""
     rows_shown: int | None = None
+    columns_shown: tuple[str, ...] = ()
+
+    @property
+    def shown(self) -> "pd.DataFrame":
+        frame = self.frame[list(self.columns_shown)] if self.columns_shown else self.frame
+        return frame.iloc[: self.rows_shown]
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,14 @@ class Bullets:
     items: Sequence[str]
 
 
-Block = str | Notice | Facts | Bullets | Table | Plot
+@dataclass(frozen=True)
+class Links:
+    """Pairs of a text and the name of a page in the same folder."""
+
+    items: Sequence[tuple[str, str]]
+
+
+Block = str | Notice | Facts | Bullets | Links | Table | Plot
 """A string is a paragraph. No block is ever read as markup."""
 
 

@@ -57,7 +57,7 @@ class Moments:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Each feature's values in rising order, missing ones last; all arrays are features by units."""
+    """Each feature's values in rising order, missing ones last. Arrays are features by units."""
 
     order: NDArray[np.intp]
     present: NDArray[np.bool_]

@@ -1,0 +1,1 @@
+"""The whole paper, with its published figures beside the measured ones."""
