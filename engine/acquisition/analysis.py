@@ -76,7 +76,8 @@ class Analysis:
 
     def _set_up(self, setup: Setup) -> None:
         """An estimator remembers the past of one journal, so each journal gets a new one."""
-        self._estimator, self._settings, name, classes = None, ProcessingSettings(), "", []
+        self._estimator, self._settings = None, ProcessingSettings()
+        ready = Ready(plugin_signals=tuple(plugin_signals()))
         try:
             settings = setup.settings or saved_settings()
             processors(settings)
@@ -89,11 +90,11 @@ class Analysis:
                 self._estimator = Estimator(
                     model, setup.baseline, show_anyway=setup.show_anyway, settings=settings
                 )
-                name, classes = model.name, list(model.card.classes)
+                card = model.card
+                ready = Ready(model.name, card.summary(), tuple(card.classes), ready.plugin_signals)
         except (InputError, OSError) as error:
-            self._send(Ready(problem=str(error)))
-        else:
-            self._send(Ready(name, tuple(classes), tuple(plugin_signals())))
+            ready = Ready(problem=str(error))
+        self._send(ready)
 
     def step(self) -> float:
         """Analyse the next second if it is there. Returns how long to rest."""

@@ -65,6 +65,7 @@ class Ready:
     """The answer to a Setup: the model's classes, or the `problem` with it."""
 
     model: str = ""
+    summary: str = ""
     classes: tuple[str, ...] = ()
     plugin_signals: tuple[str, ...] = ()
     problem: str = ""

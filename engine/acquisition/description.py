@@ -1,6 +1,8 @@
 """A stream's XML description: reading any device's, and writing our own."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import pylsl
@@ -11,6 +13,7 @@ from affectscope.engine.sessions.codec import from_json, to_json
 from affectscope.engine.sessions.header import TEXT, StreamHeader
 
 OUTPUT_SOURCE = "affectscope-output"
+_CONTROL_CHARACTERS = re.compile(r"&#(?:[012]?\d|3[01]);|[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _SAMPLE_TYPES = {"double64": "float64", "string": TEXT}
 _LSL_FORMATS = {ours: theirs for theirs, ours in _SAMPLE_TYPES.items()}
 _LSL_TYPES = {"gsr": "EDA", "bvp": "PPG", "marker": "Markers"}
@@ -48,10 +51,7 @@ def describe_outlet(
 
 def read_header(xml: str, extra_signals: Iterable[str] = ()) -> StreamHeader:
     """Raises ValueError for a description that cannot be read."""
-    try:
-        root = ElementTree.fromstring("".join(c for c in xml if c >= " " or c in "\t\n"))
-    except ElementTree.ParseError as error:
-        raise ValueError(error) from error
+    root = _parse(xml)
     name, stream_type = root.findtext("name", ""), root.findtext("type", "")
     rate_hz, count = (
         float(root.findtext("nominal_srate", 0)),
@@ -90,3 +90,14 @@ def _declared(element: ElementTree.Element) -> DeclaredChannel:
     label = element.findtext("label") or element.findtext("name", "")
     texts = label, element.findtext("unit", ""), element.findtext("type", "")
     return DeclaredChannel(*(text.strip() for text in texts))
+
+
+def _parse(xml: str) -> ElementTree.Element:
+    """liblsl passes on control characters and element names that XML does not allow. A stream is
+    worth recording without its description.
+    """
+    xml = _CONTROL_CHARACTERS.sub(" ", xml)
+    for text in (xml, re.sub(r"<desc>.*</desc>", "", xml, flags=re.DOTALL)):
+        with suppress(ElementTree.ParseError):
+            return ElementTree.fromstring(text)
+    raise ValueError("it is not XML")

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pylsl
 
@@ -29,6 +29,13 @@ class Sighting:
         if self.header is None and not (self.asking and self.asking.is_alive()):
             self.asking = threading.Thread(target=self._describe, daemon=True)
             self.asking.start()
+
+    def at_rate(self, rate_hz: float | None) -> "Sighting":
+        """As it is now, with the user's rate in place of its own unless it sends markers."""
+        header = self.header
+        if rate_hz and header and not header.is_markers:
+            header = replace(header, rate_hz=rate_hz)
+        return replace(self, header=header)
 
     def _describe(self) -> None:
         try:

@@ -30,18 +30,15 @@ class Job:
     model: str | None = None
     study: Path | None = None
     baseline: Path | None = None
+    rate_hz: float | None = None
+    participant: str = ""
+    purpose: Purpose = Purpose.REAL
+    overwrite: bool = False
 
 
-def record(
-    job: Job,
-    participant: str,
-    purpose: Purpose,
-    overwrite: bool,
-    stop: threading.Event,
-    say: Callable[[str], None],
-) -> str:
+def record(job: Job, stop: threading.Event, say: Callable[[str], None]) -> str:
     """Record until `stop` is set or the time is up. Returns a sentence on what was saved."""
-    refuse_taken(job.out, overwrite=overwrite)
+    refuse_taken(job.out, overwrite=job.overwrite)
     for unfinished in unfinished_sessions():
         say(f"Note: {unfinished.describe()}")
     study = None
@@ -59,9 +56,14 @@ def record(
         session.set_roles((*(study.channels if study else ()), *job.roles))
         metadata = study.session_metadata() if study else {}
         session.start(
-            job.out, participant, purpose, metadata, seconds=job.seconds, overwrite=overwrite
+            job.out,
+            job.participant,
+            job.purpose,
+            metadata,
+            seconds=job.seconds,
+            overwrite=job.overwrite,
         )
-        session.choose(job.streams or (study.streams if study else ()) or None)
+        session.choose(job.streams or (study.streams if study else ()) or None, rate_hz=job.rate_hz)
         status, refusal = _watch(session, job, stop, say)
     finally:
         session.abandon()
@@ -100,7 +102,7 @@ def _watch(
             return status, session.refused()[0]
         is_overdue = job.seconds and time.monotonic() - began > FIRST_STREAM_WAIT_S
         if not has_streams and (is_overdue or stop.is_set()):
-            wanted = " or ".join(map(repr, status.missing))
+            wanted = " or ".join(map(repr, session.choices or ()))
             return status, f"No LSL stream was found{wanted and f' that answers to {wanted}'}."
         if stop.is_set():
             session.stop()

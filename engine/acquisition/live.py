@@ -66,9 +66,16 @@ class LiveSession:
     def available(self) -> tuple[StreamHeader, ...]:
         return self._recorder.available
 
-    def choose(self, choices: Sequence[str] | None) -> None:
-        """Each is NAME[:TYPE][@HOST], or a header's `choice`. None takes all. Late ones join."""
-        self._change(choices=None if choices is None else tuple(choices))
+    def choose(self, choices: Sequence[str] | None, *, rate_hz: float | None = None) -> None:
+        """Each is NAME[:TYPE][@HOST], or a header's `choice`. None takes all. Late ones join.
+
+        `rate_hz` replaces the rate that they declare, unless they are markers.
+        """
+        self._change(choices=None if choices is None else tuple(choices), rate_hz=rate_hz)
+
+    @property
+    def choices(self) -> tuple[str, ...] | None:
+        return self._plan.choices
 
     def set_roles(self, roles: Sequence[ChannelRole]) -> None:
         """A study's roles. Each applies as soon as its channel is there."""
@@ -149,7 +156,7 @@ class LiveSession:
     def status(self) -> Status:
         with self._turn:
             report, order, phase = self._recorder.report, self._plan.order, self._phase()
-            status = replace(report.status, phase=phase, path=order and order.session)
+            status = replace(report.status, phase=phase, path=order.session if order else None)
             if not self._is_reported():
                 status = replace(status, saved_up_to_s=0.0)
         alarms = [*self._recorder.alarms, *status.alarms, self._role_problem]
@@ -298,9 +305,18 @@ class LiveSession:
             self.on_estimate(estimate)
         self._outputs.estimate(estimate, self._stamp(estimate.time_s))
         if self._phase() in _BUSY:
+            self._describe_model(message.journal)
             self._recorder.send(
                 message.journal, Entry.of(Kind.ESTIMATE, f"{estimate.time_s}", estimate)
             )
+
+    def _describe_model(self, journal: Path) -> None:
+        """The session says what gave its estimates, also once the model's file has gone."""
+        assert self._analysis
+        ready, known = self._analysis.ready, self.recording().metadata.get("models", {})
+        if ready.model and known.get(ready.model) != ready.summary:
+            models = known | {ready.model: ready.summary}
+            self._recorder.send(journal, Entry.of(Kind.METADATA, "models", models))
 
     def _run(self) -> None:
         while not self._closing.wait(_TICK_S):

@@ -28,6 +28,7 @@ class Plan:
     """With `outlive`, a recording goes on when its operator's process has gone."""
 
     choices: tuple[str, ...] | None = ()
+    rate_hz: float | None = None
     roles: tuple[ChannelRole, ...] = ()
     order: Order | None = None
     outlive: bool = True

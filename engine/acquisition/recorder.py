@@ -54,7 +54,7 @@ class Recorder:
     def tick(self, now: float) -> None:
         if now > self._looked_at + _LOOK_EVERY_S:
             self._looked_at, self._sightings = now, self._watcher.look()
-            self._taps.update(self._sightings, now)
+            self._taps.update([s.at_rate(self._plan.rate_hz) for s in self._sightings], now)
         if not self.is_recording and self._preview is None and now > self._preview_retry_at:
             self._open_preview(now)
         arrivals = [(tap, tap.take()) for tap in self._taps.all]
@@ -86,19 +86,23 @@ class Recorder:
             self._scratch.clear()
 
     def exchange(self, request: Request, now: float) -> Report:
+        if request.plan.choices != self._plan.choices:
+            self._looked_at = 0.0
         self._plan, self._alone_since = request.plan, None
         if self._taps.choose(request.plan.choices):
             self._close_preview()
         self._follow_order(request.plan.order, now)
         if self._capture:
             self._capture.keep_only(self._taps.all)
-        captures = [self._preview, self._take and self._take.capture]
+        captures = [self._preview, self._take.capture if self._take else None]
         stored = True
         for capture in filter(None, captures):
             own = [entry for path, entry in request.entries if path == capture.writer.path]
             for entry in own:
                 capture.writer.put(entry)
             stored &= not own or capture.commit(now) or capture is self._preview
+        if self._take:
+            self._take.save_if_ordered(now)
         return self._report(now, stored)
 
     def _follow_order(self, order: Order | None, now: float) -> None:
@@ -107,7 +111,7 @@ class Recorder:
             return
         if self._take:
             self._take.leave(now)
-        self._take = order and Take(order, now)
+        self._take = Take(order, now) if order else None
         if self._take and self._take.capture and self.is_recording:
             self._taps.expect(track.stored.header for track in self._take.capture.tracks)
             if self._preview:

@@ -190,7 +190,7 @@ class Taps:
         return [sighting for sighting, _ in free] if is_exact or (waited and not unheard) else []
 
     def _joins(self, header: StreamHeader, taps: list[Tap], now: float) -> bool:
-        """The chosen device may add a stream, or return with other channels. No other device may."""
+        """The chosen device may add a stream, or return with other channels. No other may."""
         same_kind = [tap for tap in taps if tap.header.type == header.type]
         are_gone = all(tap.flow(now) in (Flow.STALLED, Flow.ENDED) for tap in same_kind)
         is_twin = any(header.uid in tap.others for tap in same_kind)

@@ -15,6 +15,8 @@ from affectscope.engine.sessions.journal import Block
 # No device delivers later than this, so stamps further from their arrival are not LSL's clock.
 _LATEST_ARRIVAL_S = 5.0
 _LEAP_S = 600.0
+_RATE_KNOWN_AFTER_S = 10.0
+_WRONG_RATE = 0.05
 _LIVE_TAIL_S = 20.0
 _LIVE_OFFSETS = 120
 _WHOLE_TAIL = 2**20
@@ -68,6 +70,7 @@ class Timeline:
     ) -> None:
         self.header = header
         self.received = 0.0
+        self.rate_hz = header.rate_hz
         self.has_own_clock = False
         self._peers, self._counter, self._live = peers, counter, live
         self._eras: list[_Era] = []
@@ -156,7 +159,15 @@ class Timeline:
         if self._tracker.settled:
             self._settled += self._placed(self._tracker.settled)
             self._tracker.settled.clear()
-        return (*self._settled, *self._placed(unsettled))
+        segments = (*self._settled, *self._placed(unsettled))
+        self._check_rate(max(segments[-20:], key=lambda part: part.count))
+        return segments
+
+    def _check_rate(self, part: Segment) -> None:
+        """Features trust a stream's rate, so a plainly wrong one gives way to the true one."""
+        is_long = part.count > 100 and part.count / part.rate_hz > _RATE_KNOWN_AFTER_S
+        if is_long and abs(part.rate_hz / self.rate_hz - 1) > _WRONG_RATE:
+            self.rate_hz = float(f"{part.rate_hz:.3g}")
 
     def _placed(self, parts: list[Segment]) -> tuple[Segment, ...]:
         before = self._settled[-1:]

@@ -14,7 +14,7 @@ _AS_EXPECTED_S = 0.05
 
 
 class SegmentTracker:
-    """Works on the source's clock. The `settled` segments lie before the tail and stay as they are."""
+    """Works on the source's clock. `settled` segments lie before the tail, and do not change."""
 
     def __init__(self, rate_hz: float, first: int, tail: int, counter: ReadCounter | None) -> None:
         self.settled: list[Segment] = []

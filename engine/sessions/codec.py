@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import TypeAdapter
+import pydantic.fields  # Pydantic's lazy import of this fails once PySide6 has hooked imports.
 
 from affectscope.engine.errors import InputError
 
@@ -40,8 +40,8 @@ def from_json(kind: type[Record], text: str | bytes) -> Record:
 
 
 @cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+def _adapter(kind: type) -> pydantic.TypeAdapter[Any]:
+    return pydantic.TypeAdapter(kind)
 
 
 def _plain(value: object) -> object:

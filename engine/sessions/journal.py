@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +23,6 @@ JOURNAL_SUFFIX = ".journal"
 _MOST_WAITING_BYTES = 512 * 2**20
 
 _SCHEMA = f"""
-PRAGMA auto_vacuum = NONE;
 PRAGMA synchronous = OFF;
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE entries (
@@ -83,6 +83,10 @@ class Origin:
 
     local_s: float
     wall_s: float
+
+    @property
+    def date(self) -> datetime:
+        return datetime.fromtimestamp(self.wall_s, UTC).astimezone()
 
 
 @dataclass(frozen=True)

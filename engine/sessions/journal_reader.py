@@ -7,7 +7,6 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +91,10 @@ class JournalSamples:
         self._longest = 0
 
     def read(self, first: int, stop: int, rows: Sequence[int] | None = None) -> SampleArray:
+        step = max(1, _CACHED_BYTES // (8 * self._header.channel_count))
+        if rows is not None and stop - first > step:  # A few channels of a long, wide stream.
+            starts = range(first, stop, step)
+            return np.hstack([self.read(at, min(at + step, stop), rows) for at in starts])
         begins, held = self._cached
         ends = begins + len(held)
         if not begins <= first <= ends:
@@ -236,7 +239,7 @@ class JournalReader:
         segments = [timeline.segments(quickly=self._live) for timeline in self.timelines]
         end_s = max((parts[-1].stop_s for parts in segments if parts), default=0.0)
         streams = tuple(
-            replace(stream, segments=parts)
+            replace(stream, segments=parts, rate_hz=timeline.rate_hz)
             if stream.is_regular
             else replace(stream, irregular_times_s=timeline.times_s(end_s))
             for stream, parts, timeline in zip(
@@ -253,7 +256,7 @@ class JournalReader:
             purpose=self.opening.purpose,
             path=self.file.path,
             format="Affectscope journal",
-            started_at=self.origin and datetime.fromtimestamp(self.origin.wall_s, UTC).astimezone(),
+            started_at=self.origin.date if self.origin else None,
             notices=(*self._stream_notices(), *mapped.notices, *self._notices.values()),
             metadata=self._metadata,
         )
@@ -275,9 +278,14 @@ class JournalReader:
         return self._marks
 
     def _stream_notices(self) -> list[str]:
-        notices = []
+        notices: list[str] = []
         for stream, timeline in zip(self.declared, self.timelines, strict=True):
             notices += timeline.header.notices
+            if timeline.rate_hz != timeline.header.rate_hz:
+                notices.append(
+                    f"{stream.name} declares {timeline.header.rate_hz:g} Hz but delivers "
+                    f"{timeline.rate_hz:g} Hz, which is used. If it is losing samples, fix that first."
+                )
             if timeline.has_own_clock:
                 notices.append(
                     f"{stream.name} stamps its samples with a clock of its own. They are placed by "

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from affectscope.engine.acquisition.link import LINK_ERRORS
@@ -18,6 +18,7 @@ from affectscope.engine.sessions.journal import (
     JOURNAL_SUFFIX,
     Fact,
     Opening,
+    Origin,
     journal_path,
     remove_journal,
 )
@@ -82,7 +83,7 @@ def describe_unfinished(session: Path) -> Unfinished:
         return Unfinished(
             session,
             from_plain(Opening, file.fact(Fact.OPENING)).participant,
-            origin and datetime.fromtimestamp(origin["wall_s"], UTC).astimezone(),
+            Origin(**origin).date if origin else None,
             running=tickets.is_held(tickets.writer_lock(session)),
             stopped=bool(file.fact(Fact.STOPPED)),
             saved_up_to_s=file.fact(Fact.SAVED_UP_TO) or 0.0,
@@ -97,7 +98,7 @@ def read_unfinished(session: Path) -> Recording:
 
 
 def recover(path: Path, out: Path | None = None, *, progress: Progress = no_progress) -> Recovered:
-    """Save an unfinished session, to `out` if given. A recorder left on its own is stopped first."""
+    """Save an unfinished session, to `out` if given. A recorder left alone is stopped first."""
     from affectscope.engine.sessions.hdf5 import read_session
     from affectscope.engine.sessions.saving import save_journal
 

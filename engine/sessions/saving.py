@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from affectscope.engine.errors import InputError
 from affectscope.engine.progress import Progress, no_progress
-from affectscope.engine.recording import Annotation, Recording, Stream, Trial
+from affectscope.engine.readers.codes import channel_markers
+from affectscope.engine.recording import Annotation, Recording, Signal, Stream, Trial
 from affectscope.engine.sessions.hdf5 import Provenance, RawTiming, session_id_of, write_session
 from affectscope.engine.sessions.journal import journal_path, remove_journal
 from affectscope.engine.sessions.journal_reader import JournalReader
@@ -55,7 +56,7 @@ def remove_drafts(session: Path) -> None:
 
 
 def _whole_recording(reader: JournalReader) -> tuple[Recording, Provenance]:
-    recording = reader.recording()
+    recording = _with_trigger_codes(reader)
     streams = tuple(
         replace(stream, channels=declared.channels, source=declared.source)
         for stream, declared in zip(recording.streams, reader.declared, strict=True)
@@ -67,6 +68,20 @@ def _whole_recording(reader: JournalReader) -> tuple[Recording, Provenance]:
     }
     provenance = Provenance(reader.opening.session_id, timing, reader.roles)
     return _from_first_sample(recording).without_stray_annotations(), provenance
+
+
+def _with_trigger_codes(reader: JournalReader) -> Recording:
+    """A replay has sent its trigger channels' codes as markers already."""
+    recording, notices = reader.recording(), list[str]()
+    codes = [
+        marker
+        for stream, timeline in zip(recording.streams, reader.timelines, strict=True)
+        if stream.segments and not timeline.header.is_replay
+        for row in stream.rows_of(Signal.MARKER)
+        for marker in channel_markers(stream, row, notices)
+    ]
+    annotations = tuple(sorted([*recording.annotations, *codes], key=lambda mark: mark.onset_s))
+    return replace(recording, annotations=annotations, notices=(*recording.notices, *notices))
 
 
 def _from_first_sample(recording: Recording) -> Recording:

@@ -15,7 +15,7 @@ from affectscope.engine.sessions.codec import from_plain, to_json
 
 Record = TypeVar("Record")
 
-_NUMBERS = {float: np.float64, float | None: np.float64, int: np.int64, bool: np.int8}
+_NUMBERS: dict[object, str] = {float: "f8", float | None: "f8", int: "i8", bool: "i1"}
 
 
 class OpenFile:

@@ -34,6 +34,7 @@ def run(
         Path | None, typer.Option("--baseline", help="The person's baseline, in another file.")
     ] = None,
     channels: options.Channels = None,
+    rate_hz: options.Rate = None,
     participant: Annotated[str, typer.Option("--participant", help="A pseudonym.")] = "",
     purpose: Annotated[
         Literal["real", "pilot", "rehearsal"],
@@ -44,14 +45,27 @@ def run(
     """Record LSL streams without a window. Ctrl-C stops and saves."""
     if seconds is not None and not 0 < seconds < math.inf:
         raise InputError(f"--seconds must be a time above 0, not {seconds:g}.")
+    if rate_hz is not None and not (0 < rate_hz < 1e6 and len(streams or ()) == 1):
+        raise InputError("--rate takes a rate above 0, and exactly one --stream that it is for.")
     with _stop_requests() as stop:
         from affectscope.engine.acquisition.headless import Job, record
         from affectscope.engine.recording import Purpose
         from affectscope.engine.recording.mapping import ChannelRole
 
-        roles = tuple(map(ChannelRole.parse, channels or ()))
-        job = Job(out, tuple(streams or ()), roles, seconds, model, study_path, baseline_path)
-        summary = record(job, participant, Purpose(purpose), overwrite, stop, _say)
+        job = Job(
+            out,
+            streams=tuple(streams or ()),
+            roles=tuple(map(ChannelRole.parse, channels or ())),
+            seconds=seconds,
+            model=model,
+            study=study_path,
+            baseline=baseline_path,
+            rate_hz=rate_hz,
+            participant=participant,
+            purpose=Purpose(purpose),
+            overwrite=overwrite,
+        )
+        summary = record(job, stop, _say)
     print(summary)
 
 
