@@ -163,8 +163,8 @@ class Editor:
         self.recording = apply_changes(self.original, changes) if changes else self.original
         if self._foreign:
             notice = (
-                f"{self._places[0].name} holds edits of an earlier recording of this name. "
-                "They are kept, but not applied."
+                f"{self._places[0].name} holds edits of an earlier recording of this name, or of "
+                "this one read at another rate. They are kept, but not applied."
             )
             self.recording = replace(self.recording, notices=(*self.recording.notices, notice))
 
@@ -176,13 +176,14 @@ def _places(path: Path, participant: str) -> tuple[Path, Path]:
 
 
 def _identity(recording: Recording) -> str:
-    samples = max((stream.sample_count for stream in recording.streams), default=0)
-    started = recording.started_at
+    sizes = ((stream.sample_count, stream.rate_hz) for stream in recording.regular_streams)
+    samples, rate_hz = max(sizes, default=(0, 0.0))
+    identity, started = f"{samples} samples at {rate_hz:.3g} Hz", recording.started_at
     if started is None:
-        return f"{samples} samples"
+        return identity
     if started.tzinfo is not None:
         started = started.astimezone(UTC)
-    return f"{samples} samples from {started:%Y-%m-%d %H:%M}"
+    return f"{identity} from {started:%Y-%m-%d %H:%M}"
 
 
 @cache

@@ -21,7 +21,7 @@ from affectscope.gui.widgets.traces_axis import GUTTER, TimeAxis
 from affectscope.gui.widgets.traces_lanes import Lane
 from affectscope.gui.widgets.traces_marks import paint_line
 
-_DOT_SPACING = 7
+_DOT_SPACING = 10
 _POLL_MS = 60
 
 
@@ -44,7 +44,7 @@ class Canvas(TraceView):
 
     def __init__(self, document: Document) -> None:
         self.envelopes = BackgroundEnvelopes()
-        super().__init__(least_lane_height=9.0, envelopes=self.envelopes)
+        super().__init__(least_lane_height=6.0, envelopes=self.envelopes)
         self.document = document
         self.detections = Detections(document, self)
         self.picked: PickedEvent | None = None

@@ -8,8 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton, QWidget
 
 from affectscope.engine.recording import Purpose, Recording
-from affectscope.gui.review.rows import plain_tip
-from affectscope.gui.widgets.parts import button, column, label, row, show_problem
+from affectscope.gui.widgets.parts import button, column, label, plain_tip, row, show_problem
 from affectscope.gui.widgets.tasks import TaskBar
 from affectscope.gui.widgets.traces_axis import clock_text
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from affectscope.engine.recording.units import DEAP_GSR_UNIT
 from affectscope.gui.review.detections import CLEANED, Found
 from affectscope.gui.review.document import Document
 from affectscope.gui.widgets.traces_lanes import Lane, lanes_of
@@ -21,14 +22,13 @@ def _with_curves(lane: Lane, document: Document, found: Found) -> Iterator[Lane]
         lane = replace(lane, curves=(cleaned[0],), unit=cleaned[1])
     elif document.cleaned:
         lane = replace(lane, note="raw")
+    # Muscle tone is a step on the way to bursts, and says little beside the envelope.
+    curves.pop("tone", None)
     if not document.detections:
         curves = {}
-    # A curve is laid over a trace only where the two share a unit and a zero.
-    over = [
-        name
-        for name, (_, unit) in curves.items()
-        if unit == lane.unit and (name == "tonic" or (name == "envelope" and is_cleaned))
-    ]
+    # A curve is laid over a trace only where the two share a unit, a zero and a direction.
+    fitting = ["tonic", "envelope"] if is_cleaned else ["tonic"] * (lane.unit != DEAP_GSR_UNIT)
+    over = [name for name, (_, unit) in curves.items() if name in fitting and unit == lane.unit]
     note = lane.note or " ".join(f"+{name}" for name in over)
     yield replace(lane, curves=(*lane.curves, *(curves[name][0] for name in over)), note=note)
     for name, (curve, unit) in curves.items():

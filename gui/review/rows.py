@@ -1,6 +1,5 @@
 """A read-only table that sorts by its columns, for trials, annotations, features and the log."""
 
-import html
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QTab
 
 from affectscope.engine.outputs import guard_text
 from affectscope.gui.theme import theme
+from affectscope.gui.widgets.parts import plain_tip
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
@@ -52,11 +52,6 @@ class Row:
     def key(self, column: int) -> tuple[float, str]:
         cell = self.cells[column]
         return (math.inf, cell.casefold()) if isinstance(cell, str) else cell
-
-
-def plain_tip(text: str) -> str:
-    """A tooltip that shows a user's text as text."""
-    return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
 class _Model(QAbstractTableModel):
@@ -112,12 +107,13 @@ class RowTable(QTableView):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setShowGrid(False)
+        self.setStyleSheet("QTableView, QHeaderView { font-size: 12px; }")
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
         self.setIconSize(QSize(8, 8))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(21)
+        self.verticalHeader().setDefaultSectionSize(20)
         header = self.horizontalHeader()
         header.setMinimumSectionSize(20)
         header.setHighlightSections(False)

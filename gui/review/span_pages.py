@@ -105,7 +105,7 @@ class FeaturesPage(QWidget):
         self.search = QLineEdit(placeholderText="Find, such as “gsr” or “Fz alpha”")
         self.search.setClearButtonEnabled(True)
         self.table = RowTable(
-            Column("Feature"), Column("Value", 66, numeric=True), Column("Unit", 50)
+            Column("Feature"), Column("Value", 78, numeric=True), Column("Unit", 54)
         )
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self._remark, self._detail = (

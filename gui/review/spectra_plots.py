@@ -12,8 +12,8 @@ from affectscope.gui.theme import theme
 from affectscope.gui.widgets.painted import tinted
 from affectscope.gui.widgets.traces_axis import clock_text
 
-_AXIS_WIDTH = 42
-_RANGE_DB = 90
+_AXIS_WIDTH, _AXIS_HEIGHT = 42, 30
+_RANGE_DB, _COLOR_RANGE_DB = 80, 45
 
 
 class _ClockAxis(pg.AxisItem):
@@ -33,6 +33,7 @@ class _Plot(pg.PlotWidget):
         plot.layout.setContentsMargins(0, 4, 4, 0)
         self.axes = [plot.getAxis("left"), bottom]
         self.axes[0].setWidth(_AXIS_WIDTH)
+        bottom.setHeight(_AXIS_HEIGHT)
         theme.changed.connect(self.restyle)
 
     def restyle(self) -> None:
@@ -97,7 +98,7 @@ class SpectrogramPlot(_Plot):
     def show_spectra(self, found: ChannelSpectra) -> None:
         spectra, levels = found.spectra, _decibels(found.spectra.over_time)
         bottom, top = np.quantile(levels[np.isfinite(levels)], (0.05, 0.998))
-        bottom = max(min(bottom, top - 1), top - _RANGE_DB)
+        bottom = max(min(bottom, top - 1), top - _COLOR_RANGE_DB)
         step_hz, length_s = spectra.frequencies_hz[1], spectra.stop_s - spectra.start_s
         self.image.setImage(levels, levels=(bottom, top))
         self.image.setRect(QRectF(spectra.start_s, -step_hz / 2, length_s, len(levels) * step_hz))

@@ -13,8 +13,8 @@ from affectscope.gui.review.channel_choice import ChannelChoice
 from affectscope.gui.review.editing import Editing
 from affectscope.gui.review.playback import SPEEDS, Playback
 from affectscope.gui.review.pointer import Pointer
-from affectscope.gui.review.rows import plain_tip
 from affectscope.gui.theme import icon
+from affectscope.gui.widgets.parts import plain_tip
 from affectscope.gui.widgets.traces import GAIN_STEP
 
 
@@ -117,7 +117,7 @@ class Tools(QToolBar):
         self._add_tool("Add or correct a trial", "playlist-edit", editing.edit_trial, "T")
         tip = "Edit events: click to add one, drag to move it, Delete to remove it"
         self._add_switch("Edit events", tip, self._edit_events, "E")
-        self.named["Edit events"].setIcon(icon("vector-point-edit"))
+        self.named["Edit events"].setIcon(icon("cursor-default-click-outline"))
         self.add_key("Mark it bad on one channel", editing.mark_bad_on_channel, "Shift+B")
         self.add_key("Mark the channel bad or good", editing.toggle_channel, "X")
         self.add_key("Delete", editing.delete, "Del", "Backspace")

@@ -98,7 +98,7 @@ class TrialList(QWidget):
         trials, rule = self._document.recording.trials, self._document.context.rating_rule
         chosen, classes = self.filter.currentData(), trial_classes(trials, rule)
         # A baseline has no number, so the others are numbered as in a feature table.
-        numbers = accumulate(not trial.is_baseline for trial in trials)
+        numbers = accumulate(int(not trial.is_baseline) for trial in trials)
         rows = [
             _row(number, trial, rule, trial_color(trial, rule, classes))
             for number, trial in zip(numbers, trials, strict=True)
@@ -113,12 +113,7 @@ class TrialList(QWidget):
         rated = [t for t in trials if _known(t.valence) and _known(t.arousal)]
         scale = rated[0].scale if rated else (1.0, 9.0)
         self._rated = [trial for trial in rated if trial.scale == scale]
-        points = [
-            RatedPoint(
-                t.valence or 0.0, t.arousal or 0.0, rule.quadrant(t.valence, t.arousal, scale)
-            )
-            for t in self._rated
-        ]
+        points = [_point(trial, rule) for trial in self._rated]
         self.plane.show_ratings(points, scale, rule.threshold_on(scale))
         others = len(rated) - len(self._rated)
         left_out = f". Not drawn: {others} on another scale" if others else ""
@@ -144,6 +139,11 @@ class TrialList(QWidget):
 
 def _known(rating: float | None) -> bool:
     return rating is not None and not math.isnan(rating)
+
+
+def _point(trial: Trial, rule: RatingRule) -> RatedPoint:
+    quadrant = "" if trial.exclusion else rule.quadrant(trial.valence, trial.arousal, trial.scale)
+    return RatedPoint(trial.valence or 0.0, trial.arousal or 0.0, quadrant)
 
 
 def _rating_cell(rating: float | None) -> str | tuple[float, str]:

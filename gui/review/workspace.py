@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QSplitter, QStackedWidget, Q
 from affectscope.engine.errors import InputError
 from affectscope.engine.progress import Progress
 from affectscope.engine.readers import MissingRateError, ReadOptions, Source, Sources, find_sources
+from affectscope.engine.readers.answers import open_questions
 from affectscope.engine.recording import Purpose, Recording
 from affectscope.engine.sessions.edits import Editor
 from affectscope.gui.context import Context, Workspace
@@ -80,9 +81,9 @@ class ReviewWorkspace(Workspace):
 
         self.tasks.start(f"Opening {path.name}", find, done)
 
-    def open_source(self, source: Source, among: Sources | None = None) -> None:
-        take = partial(self._take, among or self._sources, source, None)
-        self.tasks.start(f"Opening {source.path.name}", lambda _: _read(source), take)
+    def open_source(self, source: Source, onset_s: float | None = None) -> None:
+        """Open one person's recording, with the trials that a trial table gave it."""
+        self._load(source, Sources((source,)), onset_s)
 
     def shut_down(self) -> None:
         self.tasks.cancel()
@@ -117,9 +118,13 @@ class ReviewWorkspace(Workspace):
         self.document.failed.connect(lambda message: show_problem(self.window(), message))
         self.document.edited.connect(self._show_header)
 
+    def _load(self, source: Source, among: Sources, onset_s: float | None = None) -> None:
+        take = partial(self._take, among, source, onset_s)
+        self.tasks.start(f"Opening {source.path.name}", lambda _: _read(source), take)
+
     def _choose_person(self, source: Source) -> None:
         if source is not self.source:
-            self.open_source(source)
+            self._load(source, self._sources)
         else:
             self.tasks.cancel()
 
@@ -129,8 +134,6 @@ class ReviewWorkspace(Workspace):
         if isinstance(outcome, Exception):
             self._refuse(among, source, outcome)
             return
-        from affectscope.engine.readers.answers import open_questions
-
         self._list_people(among, source)
         self.document.open(outcome)
         self._show_header()
@@ -150,11 +153,11 @@ class ReviewWorkspace(Workspace):
         if isinstance(error, MissingRateError):
             self._ask_about(source, None, among)
             return
-        show_problem(self.window(), str(error))
-        if among is not self._sources and len(among.sources) > 1:
-            self.open_source(
-                among.sources[1], Sources(among.sources[1:], (*among.problems, str(error)))
-            )
+        if among is self._sources or len(among.sources) == 1 or source is not among.sources[0]:
+            show_problem(self.window(), str(error))
+        else:
+            others = Sources(among.sources[1:], (*among.problems, str(error)))
+            self._load(others.sources[0], others)
 
     def _list_people(self, among: Sources, source: Source) -> None:
         if among is not self._sources:
@@ -186,7 +189,7 @@ class ReviewWorkspace(Workspace):
 
         def reopen() -> None:
             sources = tuple(dialog.source if s is source else s for s in among.sources)
-            self.open_source(dialog.source, replace(among, sources=sources))
+            self._load(dialog.source, replace(among, sources=sources))
 
         dialog = ImportDialog(source, recording, self)
         dialog.accepted.connect(reopen)
@@ -197,7 +200,7 @@ class ReviewWorkspace(Workspace):
 
         if self.source is not None and self.document.editor is not None:
             dialog = TrialRuleDialog(self.source, self.document.editor.original, self)
-            dialog.accepted.connect(partial(self.open_source, self.source))
+            dialog.accepted.connect(partial(self._load, self.source, self._sources))
             _open_once(dialog)
 
     def _export(self) -> None:

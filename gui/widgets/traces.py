@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
 import numpy as np
@@ -189,7 +190,7 @@ class TraceView(QAbstractScrollArea):
             marks.paint_trials(painter, axis, trials, self._rule, self._classes)
         marks.paint_annotation_labels(painter, axis, annotations)
         painter.save()
-        painter.setClipRect(area.adjusted(-GUTTER, 0, 0, 0))
+        painter.setClipRect(area.adjusted(-GUTTER, -3, 0, 0))
         marks.paint_annotations(painter, axis, annotations, placed)
         raster, self.frame = self._rasterize(axis, placed)
         paint_titles(painter, placed, self.frame.scales, area)
@@ -255,11 +256,7 @@ class TraceView(QAbstractScrollArea):
         owners = [*range(len(lanes)), *(index for index, _ in overlays)]
         curves = [lane.curves[0] for lane in lanes] + [curve for _, curve in overlays]
         bounds = self._envelopes_of(curves, grid)
-        fitted = self._scaler.fit(lanes, bounds[0, : len(lanes)], bounds[1, : len(lanes)])
-        scales = [
-            Scale(scale.middle, scale.span / self._gains.get(lane.signal, 1.0))
-            for lane, scale in zip(lanes, fitted, strict=True)
-        ]
+        scales = self._scales(lanes, bounds, owners)
         geometry = [
             (*scale, top + height / 2 - area.top(), height, _reach(lane, height))
             for (lane, top, height), scale in zip(placed, scales, strict=True)
@@ -269,17 +266,40 @@ class TraceView(QAbstractScrollArea):
         bounds *= -height * ratio / span
         limit = reach * ratio
         off_scale = (bounds[0] > limit) | (bounds[1] < -limit)
-        np.clip(bounds, -limit, limit, out=bounds)
-        y = bounds.astype(np.float32)
+        y = np.clip(bounds, -limit, limit, out=bounds).astype(np.float32)
         y += (center * ratio).astype(np.float32)
-        muted, text = theme.colors.muted, theme.colors.text
-        colors = [muted if lane.bad else signal_color(lane.signal) for lane in lanes]
-        raster.add(colors + [text] * len(overlays), y[1], y[0])
+        colors = [_color(lane, self._places[lane.curves[0]]) for lane in lanes]
+        raster.add(colors + [theme.colors.text] * len(overlays), y[1], y[0])
         # A column that was cut off stands out, so a spike shows even among 128 busy lanes.
         cut = off_scale.any(axis=1)
         marked = np.where(off_scale[cut], y[:, cut], np.nan)
         raster.add([theme.colors.warning] * int(cut.sum()), marked[1], marked[0])
         return raster, Frame(axis, placed, scales, y[1, : len(lanes)] / ratio + area.top())
+
+    def _scales(self, lanes: list[Lane], bounds: FloatArray, owners: list[int]) -> list[Scale]:
+        """`bounds` has a curve for each lane and then the overlays; `owners` says whose each is."""
+        low, high = bounds[:, : len(lanes)].copy() if len(owners) > len(lanes) else bounds
+        for place, owner in enumerate(owners[len(lanes) :], len(lanes)):
+            low[owner] = np.fmin(low[owner], bounds[0, place])
+            high[owner] = np.fmax(high[owner], bounds[1, place])
+        return [
+            Scale(scale.middle, scale.span / self._gains.get(lane.signal, 1.0))
+            for lane, scale in zip(lanes, self._scaler.fit(lanes, low, high), strict=True)
+        ]
+
+
+def _color(lane: Lane, row: int) -> str:
+    """Neighbouring EEG lanes differ in tone, so that each can be followed where they touch."""
+    if lane.bad:
+        return theme.colors.muted
+    color = signal_color(lane.signal)
+    return _toned(color, theme.colors.text) if lane.stacked and row % 2 else color
+
+
+@cache
+def _toned(color: str, towards: str) -> str:
+    one, other = (np.array(QColor(name).toTuple()) for name in (color, towards))
+    return QColor(*(0.65 * one + 0.35 * other).astype(int).tolist()).name()
 
 
 def _reach(lane: Lane, height: float) -> float:

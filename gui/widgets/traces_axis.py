@@ -12,13 +12,14 @@ from affectscope.gui.theme import theme
 from affectscope.gui.widgets.painted import tinted
 from affectscope.gui.widgets.traces_lanes import Placed, Scale, round_up
 
-GUTTER = 112
+GUTTER = 124
 AXIS_HEIGHT = 20
 RIGHT_MARGIN = 6
 
 _TICK_SPACING = 85
 _CLOCK_STEPS_S = (15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
-_TITLE_HEIGHT = 11
+_TITLE_HEIGHT = 10.5
+_TWO_LINES, _THREE_LINES = 21, 44
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -102,7 +103,6 @@ def paint_titles(
 ) -> None:
     """Each lane's name, colour and unit, with the values at its edges where there is room."""
     colors = theme.colors
-    written_to = -math.inf
     for index, ((lane, top, height), scale) in enumerate(zip(placed, scales, strict=True)):
         inset = 0 if lane.stacked else 2
         stripe = QRectF(0, top + inset, 3, height - 2 * inset)
@@ -110,37 +110,62 @@ def paint_titles(
         if index and not (lane.stacked and placed[index - 1].lane.stacked):
             painter.setPen(QColor(colors.raised))
             painter.drawLine(QLineF(4, top, area.right(), top))
-        if top + height / 2 - written_to >= _TITLE_HEIGHT or not lane.stacked:
-            written_to = top + height / 2
+        if lane.stacked:
+            _paint_stacked_title(painter, placed[index], index)
+        else:
             _paint_title(painter, placed[index], scale)
+
+
+def _paint_stacked_title(painter: QPainter, placed: Placed, index: int) -> None:
+    """Where lanes are lower than a line of text, their names are staggered, and then thinned."""
+    (lane, top, height), colors = placed, theme.colors
+    per_line = math.ceil(_TITLE_HEIGHT / height)
+    columns = min(per_line, 3)
+    column, skipped = divmod(index % per_line * columns, per_line)
+    if skipped >= columns:
+        return
+    width = (GUTTER - 12) / columns
+    box = QRectF(10 + column * width, top + height / 2 - 6, width - 2, 12)
+    use_font(painter, 11 if height >= 13 else 10)
+    painter.setPen(QColor(colors.danger if lane.bad else colors.text))
+    remark = "bad" if lane.bad else lane.note
+    draw_text(painter, box, f"{lane.title} · {remark}" if remark else lane.title)
 
 
 def _paint_title(painter: QPainter, placed: Placed, scale: Scale) -> None:
     (lane, top, height), colors = placed, theme.colors
-    middle, width = top + height / 2, GUTTER - 16
+    middle, width = top + height / 2, GUTTER - 13.0
     remark = "bad" if lane.bad else lane.note
-    two_lines = height >= 27 and not lane.stacked
-    edges = not lane.stacked and height >= 27
-    use_font(painter, 10)
+    use_font(painter, 10 if height >= 26 else 9)
     painter.setPen(QColor(colors.muted))
-    if edges:
-        digits = max(0, 1 - math.floor(math.log10(scale.span)))
+    below = f"↕ {_span_text(scale.span)} {lane.unit_text}"
+    if height >= _THREE_LINES:
+        below = lane.unit_text
         for sign, y in ((1, top + 1), (-1, top + height - 12)):
-            value = scale.middle + sign * scale.span / 2
-            text = f"{value:.{digits}f}" if digits <= 4 and abs(value) < 1e6 else f"{value:.3g}"
-            draw_text(painter, QRectF(10, y, width + 2, 11), text, right=True)
-            if height < 50:
-                width = min(width, GUTTER - 18 - painter.fontMetrics().horizontalAdvance(text))
-    if two_lines:
-        below = " · ".join(filter(None, (lane.unit_text, remark)))
-        draw_text(painter, QRectF(10, middle, width, 12), below)
-    elif after := remark or ("" if lane.stacked else f"{scale.span:.3g} {lane.unit_text}"):
-        taken = min(painter.fontMetrics().horizontalAdvance(after) + 2, width // 2)
-        draw_text(painter, QRectF(12 + width - taken, middle - 6, taken, 12), after, right=True)
+            text = _level_text(scale.middle + sign * scale.span / 2, scale.span)
+            draw_text(painter, QRectF(10, y, width, 11), text, right=True)
+    if height >= _TWO_LINES:
+        draw_text(
+            painter, QRectF(10, middle - 1, width, 12), " · ".join(filter(None, (below, remark)))
+        )
+        middle -= min(6.5, height / 4)
+    else:
+        after = "bad" if lane.bad else below
+        taken = min(painter.fontMetrics().horizontalAdvance(after) + 2, width * 0.62)
+        draw_text(painter, QRectF(10 + width - taken, middle - 6, taken, 12), after, right=True)
         width -= taken
-    use_font(painter, 11 if height >= 13 else 10, bold=not lane.stacked)
+    use_font(painter, 11 if height >= 26 else 10, bold=height >= _TWO_LINES)
     painter.setPen(QColor(colors.danger if lane.bad else colors.text))
-    draw_text(painter, QRectF(10, middle - (13 if two_lines else 6), width, 12), lane.title)
+    draw_text(painter, QRectF(10, middle - 6, width, 12), lane.title)
+
+
+def _span_text(span: float) -> str:
+    return f"{float(f'{span:.3g}'):g}"
+
+
+def _level_text(value: float, span: float) -> str:
+    digits = max(0, 1 - math.floor(math.log10(span)))
+    return f"{value:z.{digits}f}" if digits <= 6 and abs(value) < 1e10 else f"{value:.4g}"
 
 
 def paint_scale_bars(

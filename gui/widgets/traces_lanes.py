@@ -144,8 +144,8 @@ class Scaler:
         for unit in set(units):
             lively = ranges[(units == unit) & (ranges > 0) & np.isfinite(ranges)]
             needed = float(np.sort(lively)[len(lively) // 2]) if len(lively) else 0.0
-            if needed and not needed * 0.7 < self._shared.get(unit, 0.0) < needed * 3:
-                self._shared[unit] = round_up(needed * 1.1, _FINE_STEPS)
+            if needed and not needed * 0.95 < self._shared.get(unit, 0.0) < needed * 3:
+                self._shared[unit] = round_up(needed * 1.25, _FINE_STEPS)
         scales = []
         for lane, middle in zip(lanes, middles.tolist(), strict=True):
             span = self._shared.get(lane.unit, 100.0)

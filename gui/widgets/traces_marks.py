@@ -21,7 +21,7 @@ Events = Mapping[str, FloatArray]
 STRIP_HEIGHT = 17
 
 _MOST_MARKS = 400
-_EVENT_SPACING = 5
+_EVENT_SPACING = 12
 _EVENT_SHAPES = {
     "breath": ((0, -4), (4, 0), (0, 4), (-4, 0)),
     "scr": ((-4, -7), (4, -7), (0, 0)),
@@ -139,16 +139,18 @@ def paint_events(painter: QPainter, axis: TimeAxis, events: Events, heights: Flo
     painter.setBrush(QColor(theme.colors.text))
     for kind, times_s in events.items():
         first, stop = np.searchsorted(times_s, (axis.start_s, axis.stop_s))
-        if (stop - first) * _EVENT_SPACING > axis.area.width():
+        room = axis.area.width() / max(stop - first, 1)
+        if room < 1.5:
             continue
-        shape = QPolygonF([QPointF(*corner) for corner in _EVENT_SHAPES.get(kind, ())])
+        size = min(max(room / _EVENT_SPACING, 0.55), 1.0)
+        shape = QPolygonF([QPointF(*corner) * size for corner in _EVENT_SHAPES.get(kind, ())])
         for time_s in times_s[first:stop].tolist():
             column = int((time_s - axis.start_s) / axis.span_s * len(heights))
             point = QPointF(axis.x(time_s), float(heights[min(column, len(heights) - 1)]))
             if not np.isfinite(point.y()):
                 continue
             if shape.isEmpty():
-                painter.drawEllipse(point, 3.2, 3.2)
+                painter.drawEllipse(point, 3.2 * size, 3.2 * size)
             else:
                 painter.drawPolygon(shape.translated(point))
     painter.restore()
