@@ -42,12 +42,37 @@ def open_questions(recording: Recording) -> list[str]:
     ]
 
 
-def recall_answer(stored: Recording) -> Answer | None:
-    """The answer for this file, or else for files with these channels in a folder above it."""
-    for place in _places(stored.path):
-        if _file(place, stored).exists():
-            return recall(_name(place, stored), Answer(), Answer)
-    return None
+def channels_by_name(stored: Recording) -> dict[str, Channel]:
+    """Each channel by the shortest name that a role can use for it."""
+    is_single = len(stored.streams) == 1
+    return {ref.label if is_single else "/".join(ref): c for ref, c in stored.channels()}
+
+
+def named_roles(stored: Recording, answer: Answer) -> list[ChannelRole]:
+    """The roles under the names of `channels_by_name`, however they were given."""
+    names = list(channels_by_name(stored))
+
+    def name_of(role: ChannelRole) -> str:
+        probed = assign_roles(stored, [ChannelRole(role.channel, "probe")]).channels()
+        found = (name for name, (_, c) in zip(names, probed, strict=True) if c.signal == "probe")
+        return next(found, role.channel)
+
+    return [
+        replace(
+            _checked(stored, role), channel=role.channel if role.channel in names else name_of(role)
+        )
+        for role in answer.roles
+    ]
+
+
+def answer_place(stored: Recording) -> Path | None:
+    """The file itself, or else the nearest folder with an answer for files with these channels."""
+    return next((place for place in _places(stored.path) if _file(place, stored).exists()), None)
+
+
+def recall_answer(stored: Recording) -> Answer:
+    place = answer_place(stored)
+    return recall(_name(place, stored), Answer(), Answer) if place else Answer()
 
 
 def remember_answer(stored: Recording, answer: Answer, folder: Path | None = None) -> None:
@@ -80,7 +105,7 @@ def apply_answer(stored: Recording, answer: Answer) -> Recording:
 
 def merged_answer(stored: Recording, options: ReadOptions) -> Answer:
     """The remembered answer with these options on top of it."""
-    earlier = recall_answer(stored) or Answer()
+    earlier = recall_answer(stored)
     renamed = {role.rename: role for role in earlier.roles if role.rename}
     later = [
         replace(old, signal=role.signal, unit=role.unit or old.unit)
@@ -97,7 +122,7 @@ def merged_answer(stored: Recording, options: ReadOptions) -> Answer:
 
 def answered(stored: Recording, options: ReadOptions) -> Recording:
     """Apply what is remembered and what was given now, and say which was remembered."""
-    earlier = recall_answer(stored) or Answer()
+    earlier = recall_answer(stored)
     recording = apply_answer(stored, merged_answer(stored, options))
     if lacks_rate(recording):
         raise MissingRateError(

@@ -58,12 +58,19 @@ def with_rule_trials(recording: Recording, rule: TrialRule, folder: Path) -> Rec
     return replace(recording, trials=trials, notices=(*recording.notices, notice))
 
 
-def sheet_paths(path: Path, participant: str, rule: TrialRule, folder: Path) -> list[Path]:
-    pattern = glob.escape(rule.sheet.replace("\\", "/")).replace("[*]", "*")
+def sheet_paths(path: Path, participant: str, pattern: str, folder: Path) -> list[Path]:
+    pattern = glob.escape(pattern.replace("\\", "/")).replace("[*]", "*")
     pattern = pattern.replace("{name}", glob.escape(stem_of(path)))
     pattern = pattern.replace("{participant}", glob.escape(participant))
     found = sorted(folder / name for name in glob.glob(pattern, root_dir=folder))  # noqa: PTH207
     return [sheet for sheet in found if sheet.is_file() and not sheet.samefile(path)]
+
+
+def sheet_columns(recording: Recording, pattern: str, folder: Path) -> list[str]:
+    """The headings of the sheet that a pattern names for this recording, if there is one."""
+    assert recording.path is not None
+    found = sheet_paths(recording.path, recording.participant, pattern.strip(), folder)
+    return list(load_sheet(found[0]).columns) if found else []
 
 
 def _trial(participant: str, span: Span, rule: TrialRule) -> Trial:
@@ -101,7 +108,7 @@ def _baselines(recording: Recording, rule: TrialRule) -> list[Trial]:
 
 def _trial_rows(path: Path, participant: str, rule: TrialRule, folder: Path) -> Sheet:
     """This recording's rows, less those that PsychoPy writes for instructions and pauses."""
-    found = sheet_paths(path, participant, rule, folder)
+    found = sheet_paths(path, participant, rule.sheet, folder)
     if len(found) != 1:
         names = ", ".join(sheet.name for sheet in found[:5]) or "no file"
         raise InputError(f"{path}: the sheet {rule.sheet!r} must be one file, and matches {names}.")

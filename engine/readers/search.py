@@ -15,10 +15,10 @@ from affectscope.engine.readers.formats import (
     require_content,
     require_format,
 )
-from affectscope.engine.readers.naming import participant_named_by, same_person
+from affectscope.engine.readers.naming import same_person
 from affectscope.engine.readers.options import NO_OPTIONS, ReadOptions
 from affectscope.engine.readers.source import Source, own_export
-from affectscope.engine.readers.trial_rule import saved_rule
+from affectscope.engine.readers.trial_rule import participant_of
 from affectscope.engine.readers.trial_table import is_trial_table, read_trial_table
 from affectscope.engine.recording import Purpose, Recording
 
@@ -139,9 +139,7 @@ class _Search:
         if own and own.purpose not in purposes:
             self.problems.append(f"{path} is a {own.purpose} session, and was left out.")
             return []
-        rule = saved_rule(path)
-        named = rule[0].participant_of(path) if rule else participant_named_by(path)
-        return [Source(path, (own and own.participant) or named, self.options)]
+        return [Source(path, (own and own.participant) or participant_of(path), self.options)]
 
 
 def _own_recording(path: Path) -> Recording | None:

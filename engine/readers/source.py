@@ -13,10 +13,9 @@ from affectscope.engine.readers.formats import (
     is_dreamer,
     require_format,
 )
-from affectscope.engine.readers.naming import participant_named_by
 from affectscope.engine.readers.options import NO_OPTIONS, ReadOptions
 from affectscope.engine.readers.rule_trials import sheet_paths, with_rule_trials
-from affectscope.engine.readers.trial_rule import saved_rule
+from affectscope.engine.readers.trial_rule import TrialRule, participant_of, saved_rule
 from affectscope.engine.recording import Recording, Trial
 
 _OVERRUN_S = 1.0
@@ -34,12 +33,14 @@ class Source:
     options: ReadOptions = NO_OPTIONS
     trials: tuple[Trial, ...] | None = None
 
-    def stored(self) -> Recording:
-        """What the file itself says, before answers, trial rules and edits."""
+    def stored(self, rule: TrialRule | None = None) -> Recording:
+        """What the file itself says, before answers, a rule's trials and edits.
+
+        A `rule` names the participant in place of the saved one.
+        """
         require_format(self.path)
         recording = _read_file(self.path, self.participant)
-        rule = saved_rule(self.path)
-        named = rule[0].participant_of(self.path) if rule else participant_named_by(self.path)
+        named = rule.participant_of(self.path) if rule else participant_of(self.path)
         participant = self.participant or recording.participant or named
         trials = tuple(replace(trial, participant=participant) for trial in recording.trials)
         return replace(recording, path=self.path, participant=participant, trials=trials)
@@ -47,9 +48,9 @@ class Source:
     def open(self, *, edited: bool = True) -> Recording:
         recording = answered(self.stored(), self.options).without_stray_annotations()
         if self.trials is not None:
-            recording = _with_checked_trials(replace(recording, trials=self.trials))
+            recording = with_checked_trials(replace(recording, trials=self.trials))
         elif rule := saved_rule(self.path):
-            recording = _with_checked_trials(with_rule_trials(recording, *rule))
+            recording = with_checked_trials(with_rule_trials(recording, *rule))
         elif not recording.trials:
             marked = trials_from_markers(recording.annotations, recording.participant)
             recording = replace(recording, trials=marked)
@@ -59,16 +60,19 @@ class Source:
 
         return apply_edits(recording)
 
+    def files_stamp(self) -> str:
+        """Changes with the recording's own files, and not with options, trials or edits."""
+        return _stamp([self.path, *_companions(self.path)])
+
     def fingerprint(self) -> str:
         """Changes whenever `open` could give something else."""
         from affectscope.engine.sessions.edits import edits_fingerprint
 
-        files, rule = [self.path, *_companions(self.path)], saved_rule(self.path)
-        if rule and rule[0].sheet:
-            files += sheet_paths(self.path, self.participant, *rule)
+        rule = saved_rule(self.path)
+        sheets = sheet_paths(self.path, self.participant, rule[0].sheet, rule[1]) if rule else []
         parts = (
             (self.participant, self.options.roles, self.options.rate_hz, self.trials, rule),
-            [(file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in files],
+            (self.files_stamp(), _stamp(sheets)),
             answers_fingerprint(self.path),
             edits_fingerprint(self.path, self.participant),
         )
@@ -99,6 +103,10 @@ def _read_file(path: Path, participant: str) -> Recording:
     return require_format(path).read(path)
 
 
+def _stamp(files: list[Path]) -> str:
+    return repr([(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files])
+
+
 def _companions(path: Path) -> list[Path]:
     """The other files that may bear on a recording: its parts, sidecars and DEAP's tables."""
     from affectscope.engine.readers import bids, deap_ratings
@@ -116,7 +124,7 @@ def _companions(path: Path) -> list[Path]:
     return [file for file in files if file.is_file()]
 
 
-def _with_checked_trials(recording: Recording) -> Recording:
+def with_checked_trials(recording: Recording) -> Recording:
     """Say where trials from outside the file cannot be what the user meant."""
     end_s, notices = recording.duration_s, list(recording.notices)
     outside = f"It lies outside the recording, which ends at {end_s:.1f} s"

@@ -61,10 +61,14 @@ class TrialRule(BaseModel):
         return fnmatch(path.name.lower(), self.files.lower())
 
     def participant_of(self, path: Path) -> str:
-        if self.participant_from == "folder":
-            return path.absolute().parent.name
-        name = participant_named_by(path)
-        return name.partition("_")[0] if self.participant_from == "prefix" else name
+        return participant_by(self.participant_from, path)
+
+
+def participant_by(naming: str, path: Path) -> str:
+    if naming == "folder":
+        return path.absolute().parent.name
+    name = participant_named_by(path)
+    return name.partition("_")[0] if naming == "prefix" else name
 
 
 def make_rule(values: dict[str, Any], where: str = "The trial rule") -> TrialRule:
@@ -102,3 +106,9 @@ def saved_rule(recording: Path) -> tuple[TrialRule, Path] | None:
             if rule.governs(recording):
                 return rule, folder
     return None
+
+
+def participant_of(recording: Path) -> str:
+    """Whose a file is, where it does not say so itself."""
+    saved = saved_rule(recording)
+    return saved[0].participant_of(recording) if saved else participant_named_by(recording)

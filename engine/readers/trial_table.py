@@ -1,6 +1,7 @@
 """A sheet that turns any recordings into a data set."""
 
 import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from affectscope.engine.errors import InputError
+from affectscope.engine.outputs import write_csv
 from affectscope.engine.readers.formats import WORKBOOK_SUFFIXES, Format, format_of
 from affectscope.engine.readers.sheets import Sheet, header_naming, load_sheet
 from affectscope.engine.readers.text import MISSING, column_key
@@ -58,6 +60,30 @@ def read_trial_table(path: Path) -> TableTrials:
         for file, trial in with_baselines(rows):
             table[file, participant].append(trial)
     return {key: tuple(sorted(own, key=lambda t: t.onset_s)) for key, own in table.items()}
+
+
+def write_trial_table(
+    trials: Sequence[tuple[Path, Trial]], path: Path, *, overwrite: bool = False
+) -> None:
+    """A trial's own baseline becomes a row, so that the table reads back the same."""
+    import pandas as pd
+
+    spans = {(file, t.participant, t.onset_s, t.is_baseline): t for file, t in trials}
+    for file, trial in trials:
+        if (own := trial.baseline) and own.path is None:
+            row = Trial(trial.participant, own.onset_s, own.duration_s, BASELINE_LABEL)
+            spans.setdefault((file, row.participant, row.onset_s, True), row)
+    rows = []
+    for (file, *_), trial in sorted(spans.items(), key=lambda item: item[0]):
+        same_drive = file.absolute().drive == path.absolute().drive
+        place = Path(os.path.relpath(file, path.parent)) if same_drive else file.absolute()
+        fields = {n: getattr(trial, n) for n in (*REQUIRED[1:], *_DETAILS) if hasattr(trial, n)}
+        scale = dict(zip(("scale_min", "scale_max"), trial.scale, strict=True))
+        known = {"file": place.as_posix(), **fields, **(scale if trial.scale != (1, 9) else {})}
+        rows.append(
+            {n: v for n, v in (known | dict(trial.extra) | known).items() if v not in ("", None)}
+        )
+    write_csv(pd.DataFrame(rows, columns=None if rows else REQUIRED), path, overwrite=overwrite)
 
 
 def describe_trials(trials: Sequence[Trial], sheet: Sheet, skip: Sequence[str] = ()) -> list[Trial]:
@@ -132,9 +158,11 @@ def _locate(folder: Path, name: str) -> Path:
 def _check_spans(sheet: Sheet, files: Sequence[Path], trials: Sequence[Trial]) -> None:
     seen: dict[tuple[object, ...], int] = {}
     for row, (file, trial) in enumerate(zip(files, trials, strict=True)):
-        if not trial.onset_s >= 0:
-            raise sheet.fault(row, "onset_s must be a number of seconds, 0 or more.")
-        if not trial.duration_s > 0:
+        if math.isnan(trial.onset_s) or trial.onset_s + trial.duration_s < 0:
+            raise sheet.fault(
+                row, "onset_s must be a number of seconds from the recording's start."
+            )
+        if not (trial.duration_s > 0 or (trial.exclusion and trial.duration_s == 0)):
             raise sheet.fault(row, "duration_s must be a number of seconds above 0.")
         span = (file, trial.participant, trial.onset_s, trial.duration_s, trial.is_baseline)
         if (earlier := seen.setdefault(span, row)) != row:

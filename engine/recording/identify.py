@@ -17,7 +17,7 @@ _WORDS = {
     Signal.BVP: "bvp ppg pleth plet pulse plethysmograph ppggreen ppgred ppginfrared",
     Signal.RESPIRATION: "resp rsp respiration respiratory respbit breathing",
     Signal.TEMPERATURE: "temp tmp temperature skt",
-    Signal.MOTION: "acc accel accelerometer acceleration accx accy accz gyro gyroscope motion magnetometer",
+    Signal.MOTION: "acc accel accelerometer acceleration accx accy accz gyro gyroscope motion",
     Signal.EEG: "eeg",
 }
 _SIGNAL_OF_WORD = {word: signal for signal, words in _WORDS.items() for word in words.split()}

@@ -1,0 +1,130 @@
+"""The cells of a delimited file: by Arrow where every row is regular, or else row by row."""
+
+from array import array
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from affectscope.engine.errors import InputError
+from affectscope.engine.readers.delimited_layout import Layout, is_comment
+from affectscope.engine.readers.limits import MAX_HELD_BYTES, MAX_LINE_BYTES, check_limit
+from affectscope.engine.readers.text import open_text, parse_number, split_line
+from affectscope.engine.recording import FloatArray
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Arrays of numbers and Arrow arrays of text, by column. `blank` marks rows with neither."""
+
+    numbers: dict[int, FloatArray]
+    texts: dict[int, Any]
+    blank: NDArray[np.bool_]
+    notices: tuple[str, ...] = ()
+
+
+def read_cells(path: Path, layout: Layout) -> Cells:
+    try:
+        return _regular_cells(path, layout)
+    except pa.ArrowInvalid:
+        return _irregular_cells(path, layout)
+
+
+def _regular_cells(path: Path, layout: Layout) -> Cells:
+    kinds = [pa.float64() if column.is_numeric else pa.string() for column in layout.columns]
+    names = [str(place) for place in range(len(kinds))]
+    batches, size = [], 0
+    compression = "gzip" if path.suffix.lower() == ".gz" else None
+    with pa.input_stream(path, compression=compression) as file:
+        for batch in csv.open_csv(
+            file,
+            csv.ReadOptions(skip_rows=layout.first_line, column_names=names),
+            csv.ParseOptions(delimiter=layout.separator),
+            csv.ConvertOptions(
+                column_types=dict(zip(names, kinds, strict=True)),
+                decimal_point=layout.decimal,
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        ):
+            batches.append(batch)
+            check_limit(
+                path, "bytes of samples or more", size := size + batch.nbytes, MAX_HELD_BYTES
+            )
+    table = pa.Table.from_batches(batches)
+    blank = np.zeros(len(table), bool)
+    if all(column.null_count for column in table.columns):
+        blank = np.all([column.is_null().to_numpy() for column in table.columns], axis=0)
+    columns = dict(enumerate(table.columns))
+    numbers = {n: _floats(column) for n, column in columns.items() if kinds[n] == pa.float64()}
+    return Cells(numbers, {n: column for n, column in columns.items() if n not in numbers}, blank)
+
+
+def _floats(column: Any) -> FloatArray:
+    """Arrow's own conversion would import pandas, which takes longer than reading most files."""
+    parts = []
+    for chunk in column.chunks:
+        present, content = chunk.buffers()
+        values = np.frombuffer(content, np.float64, len(chunk))
+        if chunk.null_count:
+            bits = np.unpackbits(np.frombuffer(present, np.uint8), bitorder="little")
+            values = np.where(bits[: len(chunk)], values, np.nan)
+        parts.append(values)
+    return np.concatenate(parts)
+
+
+def _irregular_cells(path: Path, layout: Layout) -> Cells:
+    """Allows comments, repeated headings, short rows, a footer, and any spelling of a number."""
+    width = len(layout.columns)
+    numbers = {n: array("d") for n, column in enumerate(layout.columns) if column.is_numeric}
+    texts: dict[int, list[str | None]] = {n: [] for n in range(width) if n not in numbers}
+    blank, footer, last_width = [], None, width
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), ""), 1):
+            line = line.rstrip("\n\x1a")
+            if number <= layout.first_line or not line.strip() or is_comment(line):
+                continue
+            cells = split_line(line, layout.separator)
+            if any(cells[width:]):
+                raise InputError(f"{path}, line {number}: {len(cells)} cells, not {width}.")
+            if cells[: len(layout.header)] == list(layout.header) and layout.header:
+                continue
+            padded = cells + [""] * (width - len(cells))
+            values = [_number(padded[place], layout.decimal) for place in numbers]
+            if None in values:
+                wrong = padded[list(numbers)[values.index(None)]]
+                footer = footer or f"{path}, line {number}: {wrong[:40]!r} is not a number."
+                continue
+            if footer and any(cells):
+                raise InputError(footer)
+            for column, value in zip(numbers.values(), values, strict=True):
+                column.append(value)  # type: ignore[arg-type]
+            for place, cells_of_text in texts.items():
+                cells_of_text.append(padded[place] or None)
+            blank.append(not any(cells))
+            last_width = len(cells)
+            check_limit(path, "bytes of samples or more", len(blank) * width * 8, MAX_HELD_BYTES)
+    notices = [f"The last lines were left out. {footer}"] if footer else []
+    count = len(blank)
+    if last_width <= max(numbers, default=0) and not blank[-1]:
+        notices.append("The last row is cut short, and was left out.")
+        count -= 1
+    return Cells(
+        {place: np.frombuffer(column)[:count] for place, column in numbers.items()},
+        {place: pa.chunked_array([column[:count]], pa.string()) for place, column in texts.items()},
+        np.array(blank[:count], bool),
+        tuple(notices),
+    )
+
+
+def _number(cell: str, decimal: str) -> float | None:
+    if decimal == "." and "_" not in cell:
+        try:
+            return float(cell)
+        except ValueError:
+            pass
+    return parse_number(cell, decimal)

@@ -1,0 +1,215 @@
+"""Where the header, the units and the samples of a delimited file are, from its first lines."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from affectscope.engine.errors import InputError
+from affectscope.engine.outputs import unguard_text
+from affectscope.engine.readers.limits import MAX_CHANNELS, check_limit
+from affectscope.engine.readers.text import (
+    MISSING,
+    decimal_marks,
+    head_lines,
+    likeliest_separator,
+    numeral,
+    split_line,
+)
+from affectscope.engine.recording.units import canonical_unit, quantity_of
+
+CLOCK_TIME = r"(?P<h>\d{1,2}):(?P<m>\d\d):(?P<s>\d\d(?:[.,]\d+)?)\s*(?P<half>[AaPp][Mm])?"
+COMMENT_MARKS = ("#", "%", "//")
+_OTHER_UNITS = {"s", "ms", "sec", "msec", "msecs", "no_units", "no units", "bpm", "deg/s", "%"}
+_LABELLED_UNIT = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
+# Sheets of ratings and events are numbers too, but short.
+_FEWEST_SIGNAL_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    unit: str
+    head: tuple[str, ...]
+
+    @property
+    def is_numeric(self) -> bool:
+        filled = [cell for cell in self.head if cell.casefold() not in MISSING]
+        return sum(numeral(cell) is not None for cell in filled) > 0.8 * len(filled)
+
+    @property
+    def is_clock(self) -> bool:
+        filled = [cell for cell in self.head if cell]
+        return sum(bool(re.search(CLOCK_TIME, cell)) for cell in filled) > 0.8 * len(self.head)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`first_line` counts the lines before the samples, of which `preamble` is the free text."""
+
+    separator: str
+    decimal: str
+    first_line: int
+    header: tuple[str, ...]
+    columns: tuple[Column, ...]
+    preamble: str
+
+
+def holds_signals(path: Path) -> bool:
+    """Whether a text file found in a folder is worth opening as a recording."""
+    lines = head_lines(path)
+    if len(lines) < _FEWEST_SIGNAL_ROWS and sum(map(len, lines)) < 100_000:
+        return False
+    try:
+        columns = [column for column in find_layout(path).columns if any(column.head)]
+    except InputError:
+        return False
+    names = {column.label.lower() for column in columns}
+    is_sheet = names & {"participant", "valence", "onset", "onset_s", "kind", "reason", "thisn"}
+    return not is_sheet and sum(column.is_numeric for column in columns) >= len(columns) / 2
+
+
+def find_layout(path: Path) -> Layout:
+    lines = head_lines(path)
+    uncommented = [line for line in lines if line.strip() and not is_comment(line)]
+    separator = _separator(uncommented)
+    rows = [[] if is_comment(line) else split_line(line, separator) for line in lines]
+    first = _first_sample_row(path, rows)
+    body = [row for row in rows[first:] if any(row)]
+    above = [place for place in range(first) if any(rows[place])]
+    filled = max(_filled_width(row) for row in body[:50])
+    units: list[str] = []
+    if len(above) > 1 and _are_units(rows[above[-1]]) and len(rows[above[-2]]) >= filled:
+        units = rows[above.pop()]
+    header = rows[above[-1]] if above else []
+    if _filled_width(header) * 2 <= filled:
+        header, above = _commented_header(lines[:first], separator, filled), [first]
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    if header and _filled_width(header) < min(map(_filled_width, body)):
+        raise InputError(
+            f"{path} has {_filled_width(header)} headings over {filled} columns. If commas are "
+            "both its separator and its decimal mark, save it with semicolons."
+        )
+    width = max(width, _filled_width(header))
+    check_limit(path, "columns", width, MAX_CHANNELS)
+    columns = tuple(
+        _column(_cell(header, n), _cell(units, n), [_cell(row, n) for row in body])
+        for n in range(width)
+    )
+    preamble = "\n".join(lines[place] for place in range(first) if place != above[-1])
+    decimal = _decimal_mark(path, columns, separator)
+    return Layout(separator, decimal, first, tuple(header), columns, preamble)
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith(COMMENT_MARKS) and not line.startswith("#N/A")
+
+
+def _separator(lines: Sequence[str]) -> str:
+    body = lines[len(lines) // 2 :]
+    if body and all(re.fullmatch(r"\s*[+-]?\d+(,\d+)?([eE][+-]?\d+)?\s*", line) for line in body):
+        headings = [line for line in lines if numeral(line.strip()) is None]
+        if (headings and "," not in headings[-1]) or not all("," in line for line in body):
+            return ";"  # One column with decimal commas.
+    separator = likeliest_separator(lines[:10] + list(body))
+    if any(separator in line for line in body):
+        return separator
+    spaced = all(len(line.split()) > 1 and numeral(line.strip()) is None for line in body)
+    return " " if spaced else separator
+
+
+def _holds_samples(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell.casefold() not in MISSING]
+    values = sum(numeral(cell) is not None or bool(re.search(CLOCK_TIME, cell)) for cell in filled)
+    return values >= len(filled) / 3 and (values > 0 or "nan" in map(str.lower, cells))
+
+
+def _first_sample_row(path: Path, rows: list[list[str]]) -> int:
+    """The first row of numbers after which no heading comes. A preamble may hold numbers too."""
+    filled = [(place, row) for place, row in enumerate(rows) if any(row)]
+    numeric = [(place, row) for place, row in filled if _holds_samples(row)]
+    if not numeric:
+        raise InputError(f"{path} is not a table of signals: it has no rows of numbers.")
+    usual = numeric[len(numeric) // 2][1]
+    number_places = [n for n, cell in enumerate(usual) if numeral(cell) is not None]
+
+    def is_like_usual(row: list[str]) -> bool:
+        cells = [_cell(row, n) for n in number_places]
+        words = sum(c.casefold() not in MISSING and numeral(c) is None for c in cells)
+        return _holds_samples(row) and len(row) * 2 > len(usual) and words * 3 <= len(cells)
+
+    flags = [is_like_usual(row) for _, row in filled]
+    start = next((n for n in range(len(flags)) if all(flags[n : n + 3])), None)
+    if start is None or sum(flags[start:]) < len(flags[start:]) / 2:
+        raise InputError(f"{path} is not a table of signals: few of its rows are numbers.")
+    # A stray word in one of the first rows must not turn the rows before it into a preamble.
+    while start > 1 and any(flags[start - 2 : start]) and len(filled[start - 2][1]) == len(usual):
+        if not flags[start - 1] and not _holds_samples(filled[start - 1][1]):
+            break
+        start -= 1
+    if start < len(flags) - 1 and len(usual) > 1 and _numbers_its_columns(filled[start][1]):
+        start += 1
+    return filled[start][0]
+
+
+def _numbers_its_columns(row: list[str]) -> bool:
+    """pandas heads unnamed columns 0, 1, 2."""
+    names = row[1:] if row[0] == "" else row
+    return len(names) > 2 and names == [str(n) for n in range(len(names))]
+
+
+def _commented_header(lines: Sequence[str], separator: str, width: int) -> list[str]:
+    """NumPy writes `# a,b`, and BioSPPy `# Labels:= a b`."""
+    for line in reversed([line for line in lines if is_comment(line)]):
+        if labels := re.match(r"\W*labels?\s*[:=]+(.*)", line, re.IGNORECASE):
+            return labels[1].split(separator if separator in labels[1] else None)
+        names = split_line(line.lstrip("#%/ "), separator)
+        if len(names) == width > 1 and not re.search("[:=]", line):
+            return names
+    return []
+
+
+def _are_units(cells: list[str]) -> bool:
+    filled = [cell.strip("[]()") for cell in cells if cell]
+    return sum(map(_is_unit, filled)) >= len(filled) / 2
+
+
+def _is_unit(text: str) -> bool:
+    return bool(quantity_of(canonical_unit(text))) or text.lower() in _OTHER_UNITS
+
+
+def _column(heading: str, unit: str, head: list[str]) -> Column:
+    """`EDA [µS]` gives a unit, and so does `EDA (µS)`; `Digital 0 (D11)` does not."""
+    label = unguard_text(heading)
+    if (match := _LABELLED_UNIT.fullmatch(label)) and (match[2] or _is_unit(match[3] or "")):
+        label, unit = match[1], match[2] or match[3]
+    elif (suffix := re.fullmatch(r".+_(\w{2,})", label)) and quantity_of(canonical_unit(suffix[1])):
+        unit = unit or suffix[1]
+    return Column(
+        label, unit[1:-1] if unit.startswith(("[", "(")) and unit[-1] in "])" else unit, tuple(head)
+    )
+
+
+def _decimal_mark(path: Path, columns: Sequence[Column], separator: str) -> str:
+    cells = [cell for column in columns if column.is_numeric for cell in column.head[:100]]
+    if len(marks := decimal_marks(cells)) == 1:
+        return marks.pop()
+    doubtful = next((cell for cell in cells if "," in cell), None)
+    if marks or doubtful is None:
+        return "."
+    # Every number has three digits after a comma, which only decimals would keep up.
+    if separator != "," and sum("," in cell for cell in cells) > 0.9 * len(cells) > 50:
+        return ","
+    raise InputError(
+        f"{path} has numbers such as {doubtful!r}, where the comma could mark decimals or "
+        "thousands. Save it without thousands separators, or with decimal points."
+    )
+
+
+def _cell(row: Sequence[str], place: int) -> str:
+    return row[place] if place < len(row) else ""
+
+
+def _filled_width(row: Sequence[str]) -> int:
+    return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
