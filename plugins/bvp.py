@@ -28,7 +28,7 @@ from affectscope.plugins.cardiac import (
 _BAND_HZ = (0.5, 8.0)
 _REFRACTORY_S, _UPSTROKE_S = 0.28, 0.35
 _SURE = 0.06
-_ALIKE, _STEADY, _LEAST_SHARE = 0.8, 0.25, 0.15
+_ALIKE, _STEADY, _LEAST_SHARE = 0.8, 0.25, 0.12
 _NO_PULSE = Verdict(Level.BAD, "No pulse: check that the sensor sits snugly on warm, still skin")
 _NOISY = Verdict(Level.WARNING, "Noisy pulse: ask the person to keep the hand still")
 _PULSE_FEATURES = (

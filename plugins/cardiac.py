@@ -22,7 +22,8 @@ _LF_HZ, _HF_HZ = (0.04, 0.15), (0.15, 0.4)
 _HF_S, _LF_S = 60, 120
 _TACHOGRAM_HZ, _SEGMENT_S = 4.0, 300
 _LEAST_INTERVALS = 5
-_RATE_COVERAGE = 0.2
+# A mean rate needs this coverage or, in a long window, this many intervals.
+_RATE_COVERAGE, _RATE_INTERVALS = 0.2, 10
 _RHYTHM_BEATS, _LOOK_BACK = 21, 8
 _RHYTHM_COST, _RHYTHM_WIDTH, _IRREGULAR = 0.6, 0.25, 0.04
 _ECHO_S, _ECHO_SHARE, _ECHO_COST = 0.4, 0.55, 0.4
@@ -65,10 +66,12 @@ class CardiacProcessor(Processor):
         intervals = beat_intervals(window, found)
         normal_ms = intervals.normal_ms
         duration_s = window.span_s[1] - window.span_s[0]
-        # Up to one interval's time is lost at the window's two ends, through no fault of the signal.
+        # One interval's time is lost at the window's ends, through no fault of the signal.
         coverage = (normal_ms.sum() + normal_ms.mean()) / 1000 / duration_s if len(normal_ms) else 0
         few = Missing(f"Normal beats cover only {int(100 * coverage)}% of the window")
-        if coverage < _RATE_COVERAGE:
+        if coverage < _RATE_COVERAGE and (
+            len(normal_ms) < _RATE_INTERVALS or coverage < _RATE_COVERAGE / 2
+        ):
             return dict.fromkeys((feature.name for feature in CARDIAC_FEATURES), few)
         rate: Features = {
             "rate": 60_000 / normal_ms.mean(),

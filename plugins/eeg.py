@@ -47,6 +47,7 @@ class EegProcessor(Processor):
     unit = "µV"
     working_rate_hz = 128.0
     lowest_rate_hz = 32.0
+    shortest_s = 1.0
     flat_s = 1.0
     single_precision = True
     channel_use = ChannelUse.TOGETHER
@@ -136,7 +137,7 @@ class EegProcessor(Processor):
 
 def _typical_rms(cleaned: FloatArray, window: Window) -> FloatArray:
     """Each channel's RMS in its median second, which a brief artefact does not move."""
-    length = round(window.rate_hz)
+    length = min(round(window.rate_hz), cleaned.shape[1])
     shape = (len(cleaned), cleaned.shape[1] // length, length)
     seconds = cleaned[:, : shape[1] * length].reshape(shape)
     power = np.einsum("ijk,ijk->ij", seconds, seconds) / length

@@ -126,6 +126,8 @@ def _bands(spectra: Spectra) -> _Columns:
         entropy=0.5 * (np.log(2 * np.pi * np.e) + mean),
         variability=np.sqrt(variance),
     )
+    if spectra.clean.shape[1] < 2:
+        columns |= {f"{band}_variability": Missing("Needs 3 s") for band in EEG_BANDS_HZ}
     _, theta, alpha, beta, _ = power.T
     lacking = spectra.absent.get("theta") or spectra.absent.get("beta")
     return columns | {

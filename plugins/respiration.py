@@ -120,7 +120,7 @@ class RespirationProcessor(Processor):
 
 
 def _usual_depth(cleaned: FloatArray, window: Window, at: IndexArray) -> FloatArray:
-    """The median over half a minute of the range within 5 s, which a sigh or a jolt does not move."""
+    """The median over half a minute of the range within 5 s, which a sigh does not move."""
     swing = dsp.moving_max(cleaned, window.rate_hz, 5.0) + dsp.moving_max(
         -cleaned, window.rate_hz, 5.0
     )

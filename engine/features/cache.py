@@ -1,12 +1,13 @@
 """Keeps what was measured of each recording, so that a repeated run does only new work.
 
-The files lie in the user's own cache folder and are written by this module alone, so pickle is safe.
+The files lie in the user's own cache folder and only this module writes them, so pickle is safe.
 """
 
 import hashlib
 import pickle
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -49,12 +50,10 @@ def _code_version() -> str:
     return _digest(version("affectscope"), installed().versions, installed().broken, sources)
 
 
-def entry_path(source: Source, window_s: float | None, settings: ProcessingSettings) -> Path:
-    recipe = _digest(window_s and float(window_s), settings.model_dump_json(), _code_version())
-    return (
-        _folder()
-        / f"{_digest(source.path.resolve())}-{_digest(source.participant)}-{recipe}.pickle"
-    )
+def entry_stem(source: Source, window_s: float | None, settings: ProcessingSettings) -> Path:
+    """The entry's name goes on with the participant, whom only the opened file may know."""
+    recipe = (window_s and float(window_s), settings.model_dump_json(), _code_version())
+    return _folder() / _digest(source.path.resolve()) / _digest(source.participant, recipe)
 
 
 def _folder() -> Path:
@@ -70,9 +69,10 @@ def signals_key(recording: Recording, source: Source) -> str:
     return _digest(bare, status.st_size, status.st_mtime_ns, streams, bad, recording.corrections)
 
 
-def load(path: Path) -> Entry:
+def load(stem: Path) -> Entry:
     """An entry that is absent or damaged is an empty one."""
     try:
+        (path,) = _files_of(stem)
         entry: Entry = pickle.loads(path.read_bytes())
         path.touch()
     except Exception:
@@ -80,22 +80,37 @@ def load(path: Path) -> Entry:
     return entry
 
 
-def store(path: Path, entry: Entry) -> None:
-    with whole_file(path, overwrite=True) as draft:
-        draft.write_bytes(pickle.dumps(entry, pickle.HIGHEST_PROTOCOL))
+def _files_of(stem: Path) -> list[Path]:
+    return list(stem.parent.glob(f"{stem.name}-*.pickle"))
+
+
+def store(stem: Path, entry: Entry) -> None:
+    """A cache that cannot be written, as on a full disk, costs time only."""
+    assert entry.measured is not None
+    path = stem.with_name(f"{stem.name}-{_digest(entry.measured.participant)}.pickle")
+    with suppress(OSError):
+        for outdated in _files_of(stem):
+            outdated.unlink()
+        with whole_file(path, overwrite=True) as draft:
+            draft.write_bytes(pickle.dumps(entry, pickle.HIGHEST_PROTOCOL))
 
 
 def trim() -> None:
     """Past the limit, remove the entries that were used longest ago."""
     total = 0
-    entries = [(path.stat(), path) for path in _folder().glob("*.pickle")]
-    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
-        total += status.st_size
-        if total > _LIMIT_BYTES:
-            path.unlink(missing_ok=True)
+    # Another run may be trimming too.
+    with suppress(FileNotFoundError):
+        entries = [(path.stat(), path) for path in _folder().glob("*/*.pickle")]
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+            total += status.st_size
+            if total > _LIMIT_BYTES:
+                path.unlink()
 
 
 def cached_for(participant: str, paths: Iterable[Path]) -> list[Path]:
     """The cache files that hold features of a person, or of any of these recordings."""
-    patterns = [f"*-{_digest(participant)}-*", *(f"{_digest(path.resolve())}-*" for path in paths)]
+    patterns = [
+        f"*/*-{_digest(participant)}.pickle",
+        *(f"{_digest(p.resolve())}/*.pickle" for p in paths),
+    ]
     return sorted({found for pattern in patterns for found in _folder().glob(pattern)})

@@ -7,6 +7,7 @@ from affectscope.engine.features.contract import GOOD, BoolArray, Level, Verdict
 from affectscope.engine.recording import FloatArray
 
 NO_DATA = Verdict(Level.BAD, "No data: check that the device is sending")
+NO_RESISTANCE = Verdict(Level.BAD, "No resistance above zero: check the device, and the unit")
 FLAT = Verdict(Level.BAD, "Flat: check that the sensor is plugged in and switched on")
 MARKED_BAD = Verdict(Level.BAD, "Marked bad")
 CLIPPED = Verdict(Level.BAD, "Clipped: lower the gain, or reattach the sensor")

@@ -1,14 +1,14 @@
 """Spans that analyses leave out: those marked bad, and movement."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from affectscope.engine.features import dsp
 from affectscope.engine.recording import (
-    AnnotationKind,
+    Annotation,
     ChannelRef,
     Excerpt,
     Recording,
@@ -30,11 +30,11 @@ class LeftOut(NamedTuple):
     channels: tuple[ChannelRef, ...] = ()
 
 
-def marked_bad(recording: Recording, start_s: float, stop_s: float) -> list[LeftOut]:
+def marked_bad(spans: Sequence[Annotation], start_s: float, stop_s: float) -> list[LeftOut]:
     return [
         LeftOut(note.onset_s - start_s, note.stop_s - start_s, MARKED, note.channels)
-        for note in recording.annotations
-        if note.kind is AnnotationKind.BAD and note.onset_s < stop_s and note.stop_s > start_s
+        for note in spans
+        if note.onset_s < stop_s and note.stop_s > start_s
     ]
 
 

@@ -99,7 +99,7 @@ def _measure(
     progress: Progress,
 ) -> tuple[list[Measured], list[str]]:
     """Each recording goes into the cache as soon as it is done, so an interruption loses little."""
-    paths = [cache.entry_path(source, window_s, settings) for source in sources]
+    paths = [cache.entry_stem(source, window_s, settings) for source in sources]
     work = [
         Job(s, window_s, settings, cache.load(path)) for s, path in zip(sources, paths, strict=True)
     ]

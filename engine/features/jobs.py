@@ -32,7 +32,7 @@ class Job:
 
     @property
     def is_done(self) -> bool:
-        """Work that met a problem is tried again: a baseline may have turned up, or a plugin mended."""
+        """Work that met a problem is tried again: a baseline may have turned up since."""
         if self.earlier.measured is None or self.earlier.measured.problems:
             return False
         try:

@@ -61,6 +61,7 @@ class Measured:
     participant: str
     simulated: bool
     format: str
+    notices: tuple[str, ...]
     inputs: dict[str, InputInfo]
     rows: list[Row] = field(default_factory=list)
     baselines: dict[str, list[Measurement]] = field(default_factory=dict)
@@ -199,26 +200,33 @@ def measure_recording(gauges: Gauges, window_s: float | None) -> Measured:
     file = str(recording.path or recording.participant)
     if not gauge.analyser.inputs:
         raise InputError(
-            f"{file} has no channel that a processor can analyse. Say what its channels hold, as in "
-            "--channel EDA=gsr:uS, and check the channels that the settings choose."
+            f"{file} has no channel that a processor can analyse. Say what its channels hold, "
+            "as in --channel EDA=gsr:uS, and check the channels that the settings choose."
         )
     inputs = gauge.analyser.inputs
-    measured = Measured(file, recording.participant, recording.simulated, recording.format, inputs)
+    measured = Measured(
+        file,
+        recording.participant,
+        recording.simulated,
+        recording.format,
+        recording.notices,
+        inputs,
+    )
     listed = [trial for trial in recording.trials if not trial.is_baseline]
     whole = [Trial(recording.participant, a, b - a) for a, b, _ in runs_of(recording)]
     for number, trial in enumerate(listed or whole, start=1):
         # A little of a trial may be missing at the end; far more is a slip in its times.
         if trial.onset_s >= recording.duration_s or trial.stop_s > 2 * recording.duration_s + 60:
             measured.problems.append(
-                f"{file}: trial {number} runs from {trial.onset_s:g} to {trial.stop_s:g} s, but the "
-                f"recording ends at {recording.duration_s:g} s. It was left out."
+                f"{file}: trial {number} runs from {trial.onset_s:g} to {trial.stop_s:g} s, but "
+                f"the recording ends at {recording.duration_s:g} s. It was left out."
             )
             continue
         evoked = bool(listed) and trial.duration_s < gauges.settings.short_trial_s
         spans = [Span(trial.onset_s, trial.duration_s, evoked)]
         if window_s and not (spans := _windows(trial.onset_s, trial.duration_s, window_s)):
             measured.problems.append(
-                f"{file}: trial {number} lasts {trial.duration_s:g} s, which is less than a window."
+                f"{file}: trial {number} lasts {trial.duration_s:g} s, less than a window."
             )
             continue
         length_s = window_s or max(round(trial.duration_s), _SHORTEST_BASELINE_WINDOW_S)

@@ -22,7 +22,7 @@ from affectscope.engine.features.running import Outcome
 from affectscope.engine.features.selection import Assignment, assign, input_info
 from affectscope.engine.features.settings import ProcessingSettings
 from affectscope.engine.features.windows import Cut
-from affectscope.engine.recording import Excerpt, Recording
+from affectscope.engine.recording import AnnotationKind, Excerpt, Recording
 
 MAX_SPAN_SAMPLES = 200_000_000
 _Span = tuple[float, float]
@@ -118,6 +118,7 @@ class Analyser:
                 else:
                     self.assignments += own if spares else measured
         self._sensors = exclusions.accelerometers(recording)
+        self._bad = [note for note in recording.annotations if note.kind is AnnotationKind.BAD]
         _keep_freed_memory()
 
     def analyse(
@@ -150,7 +151,7 @@ class Analyser:
         result = SpanResult(
             inputs=dict(self.inputs), excerpts=dict(excerpts), failures=dict(self._failures)
         )
-        marked = exclusions.marked_bad(self.recording, start_s, stop_s)
+        marked = exclusions.marked_bad(self._bad, start_s, stop_s)
         moved = exclusions.movement(self._sensors, excerpts, self.settings.movement_g)
         outcomes, watch = {}, _WATCH.get()
         for each in self.assignments:

@@ -44,6 +44,7 @@ class FeatureTable:
 
     `baseline_windows` has the features of each window of each baseline, which the column `baseline`
     names. `history` has every window that is a row or lies before one, in time order.
+    `problems` say what was left out, and `notices` what reading the files assumed.
     """
 
     frame: pd.DataFrame
@@ -57,6 +58,7 @@ class FeatureTable:
     formats: tuple[str, ...] = ()
     user_columns: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
 
     @property
     def simulated(self) -> bool:

@@ -1,4 +1,4 @@
-"""A feature table on disk: a CSV for people, and a Parquet companion for what does not fit in it."""
+"""A feature table on disk: a CSV for people, and a Parquet companion for the rest."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,6 +40,7 @@ class _Context(_Version):
     formats: tuple[str, ...] = ()
     user_columns: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
     units: dict[str, str] = {}
 
 
@@ -157,6 +158,7 @@ def read_table(path: Path) -> "FeatureTable":
         formats=context.formats,
         user_columns=own,
         problems=context.problems,
+        notices=context.notices,
     )
 
 
@@ -180,7 +182,7 @@ def _read_companion(path: Path) -> tuple[_Context, "pd.DataFrame"]:
 
 
 def _read_cells(path: Path, context: _Context) -> "pd.DataFrame":
-    """Our own file is read at once; one that a spreadsheet has saved again, like any other sheet."""
+    """Our own file is read at once; one that a spreadsheet saved again, like any sheet."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 

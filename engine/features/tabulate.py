@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,6 +78,19 @@ def tabulate(
         formats=tuple(dict.fromkeys(each.format for each in measured)),
         user_columns=tuple(own.values()),
         problems=(*problems, *(problem for each in measured for problem in each.problems)),
+        notices=_notices(measured),
+    )
+
+
+def _notices(measured: Sequence[Measured]) -> tuple[str, ...]:
+    """What many files say alike is said once."""
+    files: dict[str, list[str]] = {}
+    for each in measured:
+        for notice in each.notices:
+            files.setdefault(notice, []).append(Path(each.file).name)
+    return tuple(
+        f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {notice}"
+        for notice, names in files.items()
     )
 
 
@@ -192,12 +206,13 @@ def joined(tables: Sequence["FeatureTable"]) -> "FeatureTable":
         formats=tuple(dict.fromkeys(name for table in tables for name in table.formats)),
         user_columns=own,
         problems=tuple(problem for table in tables for problem in table.problems),
+        notices=tuple(notice for table in tables for notice in table.notices),
     )
     return _in_one_unit(whole)
 
 
 def _in_one_unit(table: "FeatureTable") -> "FeatureTable":
-    """Where a file's signal cannot be brought to the others' unit, only its ratios and times stay."""
+    """Of a signal that cannot be brought to the others' unit, only ratios and times stay."""
     for signal, source in table.inputs.items():
         units = table.frame.get(f"unit_{signal}")
         if units is None or not (odd := ~units.isin(["", source.unit])).any():

@@ -79,9 +79,10 @@ def make_window(assignment: Assignment, cut: Cut, settings: ProcessingSettings) 
 def _read(assignment: Assignment, excerpt: Excerpt) -> SampleArray:
     """In the source's type where nothing is missing, so that a dense cap is not held twice."""
     stream, ranges = assignment.stream, excerpt.ranges
+    rows = None if len(assignment.rows) == len(stream.channels) else assignment.rows
     if len(ranges) == 1 and ranges[0].stop - ranges[0].first == excerpt.length:
-        return stream.read(ranges[0].first, ranges[0].stop, assignment.rows)
-    grid = stream.read_excerpt(excerpt, assignment.rows)
+        return stream.read(ranges[0].first, ranges[0].stop, rows)
+    grid = stream.read_excerpt(excerpt, rows)
     # Segments that touch are still not continuous: a lost sample keeps intervals from crossing.
     grid[:, [piece.offset for piece in ranges[1:]]] = np.nan
     return grid
@@ -134,7 +135,8 @@ def _screen_channel(
     slow = assignment.processor.slow
     valid = np.abs(samples) < _LARGEST
     if not valid.any():
-        return valid, checks.NO_DATA
+        unit = assignment.stream.channels[assignment.rows[place]].unit
+        return valid, checks.NO_RESISTANCE if quantity_of(unit) == "resistance" else checks.NO_DATA
     present, span = samples[valid], cut.samples(*cut.span_s)
     if present.min() == present.max() and (not slow or len(present) >= least_still):
         return np.zeros_like(valid), checks.FLAT

@@ -45,7 +45,7 @@ def run(
             jobs=jobs,
             progress=progress,
         )
-    print_notices(table.problems)
+    print_notices([*table.notices, *table.problems])
     if values in ("baseline", "corrected") and table.baseline_windows.empty:
         raise InputError(f"{inputs[0]} has no baseline. Label a span `baseline` in a trial table.")
     table.write(
