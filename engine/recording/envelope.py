@@ -185,7 +185,7 @@ class EnvelopeCache:
         old = kept.envelope.grid
         segment = stream.segments[-1]
         if segment.first + segment.count - 1 != kept.last_sample:
-            settled = math.floor(min(last_seen_s, kept.last_sample_s) / grid.step_s)
+            settled = math.floor(min(last_seen_s, kept.last_sample_s) / grid.step_s) - 1
             old = old.part(old.first, min(old.stop, settled))
         first, stop = max(grid.first, old.first), min(grid.stop, old.stop)
         if first >= stop:

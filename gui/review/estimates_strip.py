@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from affectscope.engine.errors import InputError
 from affectscope.engine.progress import Progress
 from affectscope.engine.recording import Estimate, Recording
+from affectscope.engine.recording.marks import percent
 from affectscope.gui.review.document import Document
 from affectscope.gui.widgets.estimates import EstimateTimeline, LabelledSpan
 from affectscope.gui.widgets.parts import button, column, label, row
@@ -120,7 +121,7 @@ class EstimatesStrip(QWidget):
         if not near:
             self.now.setText("None at the cursor")
         elif best := near[0].label:
-            self.now.setText(f"At the cursor: {best}, {near[0].probabilities[best]:.0%}")
+            self.now.setText(f"At the cursor: {best}, {percent(near[0].probabilities[best])}")
         else:
             self.now.setText(f"None at the cursor. {near[0].reason}")
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from affectscope.engine.analysis.spectra import Spectra, span_spectra
 from affectscope.engine.errors import InputError
 from affectscope.engine.features.catalogue import describe_feature
-from affectscope.engine.features.exclusions import marked_bad
 from affectscope.engine.features.result import SpanResult
 from affectscope.engine.features.rows import Gauge, Span, runs_of
 from affectscope.engine.features.settings import saved_settings
 from affectscope.engine.features.span import Analyser, Wanted
 from affectscope.engine.progress import Progress
-from affectscope.engine.recording import Channel, ChannelRef, Recording, Stream
+from affectscope.engine.recording import AnnotationKind, Channel, ChannelRef, Recording, Stream
 from affectscope.gui.review.detections import CLEANED
 from affectscope.gui.review.rows import Row
 
@@ -74,9 +73,9 @@ def channel_spectra(
     if own is not None:
         stream, row = own, 0
     left_out = [
-        (start_s + span.start_s, start_s + span.stop_s)
-        for span in marked_bad(recording, start_s, stop_s)
-        if not span.channels or ref in span.channels
+        (mark.onset_s, mark.stop_s)
+        for mark in recording.annotations
+        if mark.kind is AnnotationKind.BAD and (not mark.channels or ref in mark.channels)
     ]
     spectra = span_spectra(stream, row, start_s, stop_s, left_out=left_out, progress=progress)
     return ChannelSpectra(spectra, stream.channels[row], own is not None)

@@ -13,7 +13,7 @@ from affectscope.engine.errors import InputError
 from affectscope.engine.progress import Progress
 from affectscope.engine.readers import MissingRateError, ReadOptions, Source, Sources, find_sources
 from affectscope.engine.readers.answers import open_questions
-from affectscope.engine.recording import Purpose, Recording
+from affectscope.engine.recording import Purpose
 from affectscope.engine.sessions.edits import Editor
 from affectscope.gui.context import Context, Workspace
 from affectscope.gui.review.document import Document
@@ -151,7 +151,7 @@ class ReviewWorkspace(Workspace):
         """One file that cannot be read does not hide the others of its folder."""
         self.people.follow(self.source)
         if isinstance(error, MissingRateError):
-            self._ask_about(source, None, among)
+            self._ask_about(source, among)
             return
         if among is self._sources or len(among.sources) == 1 or source is not among.sources[0]:
             show_problem(self.window(), str(error))
@@ -181,17 +181,17 @@ class ReviewWorkspace(Workspace):
             layout.addWidget(self.inspector)
 
     def _ask_about_open_file(self) -> None:
-        if self.source is not None and self.document.editor is not None:
-            self._ask_about(self.source, self.document.editor.original, self._sources)
+        if self.source is not None:
+            self._ask_about(self.source, self._sources)
 
-    def _ask_about(self, source: Source, recording: Recording | None, among: Sources) -> None:
+    def _ask_about(self, source: Source, among: Sources) -> None:
         from affectscope.gui.review.import_dialog import ImportDialog
 
         def reopen() -> None:
             sources = tuple(dialog.source if s is source else s for s in among.sources)
             self._load(dialog.source, replace(among, sources=sources))
 
-        dialog = ImportDialog(source, recording, self)
+        dialog = ImportDialog(source, self)
         dialog.accepted.connect(reopen)
         _open_once(dialog)
 
