@@ -75,7 +75,7 @@ class CardiacProcessor(Processor):
             return dict.fromkeys((feature.name for feature in CARDIAC_FEATURES), few)
         rate: Features = {
             "rate": 60_000 / normal_ms.mean(),
-            "interval_median": np.median(normal_ms),
+            "interval_median": float(np.median(normal_ms)),
         }
         if coverage < self.min_coverage:
             return rate | dict.fromkeys(_VARIABILITY, few)

@@ -1,4 +1,4 @@
-"""EEG: filter, drop bad channels, take the average reference, mask artefacts, then measure."""
+"""EEG: filter, mask artefacts, drop bad channels, take the average reference, then measure."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, Self
@@ -29,10 +29,12 @@ _ORDER = 4
 _LEAST_FOR_AVERAGE = 4
 _SCALP_RMS_UV = (0.3, 300.0)
 _NOISY, _DEAD = 5.0, 0.05
+_RHYTHM_SHARE = 0.7
 _HUM_OUTLIER = 100.0
 # Blinks raise a channel's SD until none of them passes the limit, so the SD is capped.
 _SD_CAP = 1.5
-_ARTEFACT_MARGIN_S = 0.05
+# What is masked around an artefact, by its size in limits: the high-pass rings after a huge one.
+_MARGINS_S = {1: 0.05, 10: 1.5}
 
 _OFF = Verdict(Level.BAD, "Electrode off: far too large for EEG; reattach it")
 _OUTLIER = Verdict(Level.BAD, "Noisy: far larger than the other channels; check its contact")
@@ -83,24 +85,26 @@ class EegProcessor(Processor):
         cleaned = dsp.bandpass(
             window.samples, window.rate_hz, low_hz, high_hz, order=_ORDER, notch_hz=window.mains_hz
         )
-        verdicts = _judge(window, _typical_rms(cleaned, window))
+        rms = _typical_rms(cleaned, window)
+        verdicts, valid = _judge(window, cleaned, rms), window.valid.copy()
+        for row, excess in self._excess(cleaned, rms).items():
+            for times, margin_s in _MARGINS_S.items():
+                valid[row] &= ~dsp.widen(excess > times, window.rate_hz, margin_s)
+            if (excess <= 1).mean() < self.min_clean:
+                verdicts[row] = verdicts[row].or_worse(_ARTEFACTS)
         averaged = self._averaged(window.channels)
         good = averaged & [verdict.level is not Level.BAD for verdict in verdicts]
         if np.count_nonzero(good) >= 2:
-            np.subtract(
-                cleaned, _average(cleaned, window.valid, good), cleaned, where=averaged[:, None]
-            )
+            cleaned[slice(None) if averaged.all() else averaged] -= _average(cleaned, valid, good)
+            # One channel is no average: it would be its own reference.
+            valid[np.ix_(averaged, valid[good].sum(axis=0, dtype=np.int16) < 2)] = False
         else:
             verdicts = [
                 v.or_worse(_ALONE) if a else v for v, a in zip(verdicts, averaged, strict=True)
             ]
-        valid = window.valid.copy()
-        for row, artefacts in self._artefacts(cleaned, window).items():
-            valid[row] &= ~dsp.widen(artefacts, window.rate_hz, _ARTEFACT_MARGIN_S)
-            if 1 - artefacts.mean() < self.min_clean:
-                verdicts[row] = verdicts[row].or_worse(_ARTEFACTS)
         valid[[verdict.level is Level.BAD for verdict in verdicts]] = False
-        span = window.span
+        # A marker has no length. Its spectra are never measured, so any will do.
+        span = window.span if len(valid[0, window.span]) > 8 else slice(None)
         spectra = welch(cleaned[:, span], valid[:, span], window.rate_hz, (low_hz, high_hz), _ORDER)
         return Detections(
             traces={"cleaned": cleaned},
@@ -126,13 +130,14 @@ class EegProcessor(Processor):
         )
         return unipolar & (self.reference == "average" and present >= _LEAST_FOR_AVERAGE)
 
-    def _artefacts(self, cleaned: FloatArray, window: Window) -> dict[int, BoolArray]:
-        """The samples beyond the limit, for each channel that has any."""
+    def _excess(self, cleaned: FloatArray, typical: FloatArray) -> dict[int, FloatArray]:
+        """Each sample's size over the limit, for the channels that pass it."""
         overall = np.sqrt(np.einsum("ij,ij->i", cleaned, cleaned) / cleaned.shape[1])
-        typical = _typical_rms(cleaned, window)
         limits = self.artefact_sd * np.clip(overall, typical, _SD_CAP * typical)
         beyond = np.maximum(cleaned.max(axis=1), -cleaned.min(axis=1)) > limits
-        return {int(row): np.abs(cleaned[row]) > limits[row] for row in np.flatnonzero(beyond)}
+        return {
+            int(row): np.abs(cleaned[row]) / (limits[row] + 1e-20) for row in np.flatnonzero(beyond)
+        }
 
 
 def _typical_rms(cleaned: FloatArray, window: Window) -> FloatArray:
@@ -150,16 +155,23 @@ def _typical_rms(cleaned: FloatArray, window: Window) -> FloatArray:
 
 def _average(cleaned: FloatArray, valid: BoolArray, good: BoolArray) -> FloatArray:
     """At each sample, the mean of the good channels that have it."""
-    average: FloatArray
-    if good.all() and valid.all():
-        average = cleaned.mean(axis=0)
-    else:
-        present = valid[good]
-        average = (cleaned[good] * present).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
-    return average.astype(np.float32, copy=False)
+    rows, present = (cleaned, valid) if good.all() else (cleaned[good], valid[good])
+    total, count = rows.sum(axis=0), np.full(rows.shape[1], len(rows), np.float32)
+    gapped = np.flatnonzero(~present.all(axis=0))
+    total[gapped] = (rows[:, gapped] * present[:, gapped]).sum(axis=0)
+    count[gapped] = np.maximum(present[:, gapped].sum(axis=0), 1)
+    average: FloatArray = total / count
+    return average
 
 
-def _judge(window: Window, rms: FloatArray) -> list[Verdict]:
+def _is_rhythm(cleaned: FloatArray, window: Window) -> bool:
+    """Strong alpha makes a channel large too, but unlike noise it has one frequency."""
+    pieces = dsp.segments(cleaned, min(round(window.rate_hz), len(cleaned)))
+    by_hertz = (np.abs(dsp.fourier(pieces, window.rate_hz)) ** 2).sum(axis=0)
+    return bool(np.convolve(by_hertz[3:], np.ones(3)).max() > _RHYTHM_SHARE * by_hertz.sum())
+
+
+def _judge(window: Window, cleaned: FloatArray, rms: FloatArray) -> list[Verdict]:
     """Each channel against what a scalp gives, and against the other channels."""
     verdicts = [
         checks.CLIPPED if verdict == checks.PARTLY_CLIPPED else verdict
@@ -179,7 +191,7 @@ def _judge(window: Window, rms: FloatArray) -> list[Verdict]:
             return _OFF
         if comparable and window.hum[row] > 10 and hum[row] > _HUM_OUTLIER * usual_hum:
             return _HUM
-        if comparable and rms[row] > _NOISY * usual:
+        if comparable and rms[row] > _NOISY * usual and not _is_rhythm(cleaned[row], window):
             return _OUTLIER
         return _SILENT if comparable and rms[row] < _DEAD * usual else GOOD
 

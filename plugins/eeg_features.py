@@ -78,7 +78,7 @@ def measure_eeg(window: Window, found: Detections) -> Features:
     montage = montage_of(tuple(channel.label for channel in window.channels))
     with np.errstate(divide="ignore", invalid="ignore"):
         spectra: Spectra = found.derived["spectra"]
-        measured = spectra.clean.any(axis=1).tolist()
+        measured = spectra.clean.sum(axis=1).tolist()
         lost = {
             row: Missing(verdict.reason if verdict.level is Level.BAD else "Artefacts throughout")
             for row, verdict in enumerate(found.quality)

@@ -56,7 +56,7 @@ def welch(
     first = max(1, min(round(band_hz[0] / step_hz), last - 1))
     hertz = np.arange(first, last + 1) * step_hz
     coefficients = dsp.fourier(dsp.segments(cleaned, length), rate_hz)[..., first : last + 1]
-    clean = dsp.segments(valid, length).all(axis=2).astype(np.float32)
+    clean = np.asarray(dsp.segments(valid, length).all(axis=2), np.float32)
     restore = np.maximum(dsp.butterworth_gain(hertz, rate_hz, band_hz, order), 0.4) ** -2
     squares = np.abs(coefficients)
     squares *= squares

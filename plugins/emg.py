@@ -26,6 +26,7 @@ _LOWPASS_HZ = 450.0
 _MUSCLE_UV = (0.02, 10_000.0)
 _REST_QUANTILE = 0.2
 _SHORTEST_BURST_S, _SHORTEST_PAUSE_S = 0.1, 0.2
+_BURST_MEAN_S, _ONSET_SHARE = 0.2, 0.1
 _SEGMENT_S = 0.5
 _TONE_HZ, _TONE_S, _MOST_TONE = 16.0, 4.0, 2.5
 
@@ -78,19 +79,26 @@ class EmgProcessor(Processor):
         cleaned = dsp.bandpass(
             window.samples[0], rate_hz, self.highpass_hz, _LOWPASS_HZ, notch_hz=window.mains_hz
         )
-        envelope = np.maximum(dsp.bandpass(np.abs(cleaned), rate_hz, None, self.envelope_hz), 0)
+        rectified = np.abs(cleaned)
+        envelope = np.maximum(dsp.bandpass(rectified, rate_hz, None, self.envelope_hz), 0)
         quality = GOOD
         if window.unit == self.unit:
             quality = checks.check_range(envelope[window.valid[0]], _MUSCLE_UV, self.unit)
-        tone = _tone(envelope, window)
-        starts, stops = self._active(envelope, tone, window)
-        strong = np.flatnonzero((envelope > self.burst_ratio * tone) & window.valid[0])
+        # A plain mean does not ring, as the envelope's filter does before a sharp burst.
+        size = dsp.moving_mean(rectified, rate_hz, _BURST_MEAN_S)
+        tone = _tone(size, window)
+        starts, stops = self._active(size, tone, window)
+        strong = np.flatnonzero((size > self.burst_ratio * tone) & window.valid[0])
         bursts = np.searchsorted(strong, starts) < np.searchsorted(strong, stops)
         bursts &= stops - starts >= _SHORTEST_BURST_S * rate_hz
         traces = {"cleaned": cleaned, "envelope": envelope}
-        return Detections(
-            {"burst": starts[bursts] / rate_hz}, traces, quality, derived={"ends": stops}
-        )
+        # Filters ring ahead of a very large burst, so its onset is where it has truly begun.
+        onsets = [
+            start + np.argmax(size[start:stop] > _ONSET_SHARE * size[start:stop].max())
+            for start, stop in zip(starts[bursts], stops[bursts], strict=True)
+        ]
+        events = {"burst": np.array(onsets) / rate_hz}
+        return Detections(events, traces, quality, derived={"ends": stops})
 
     def measure(self, window: Window, found: Detections) -> Features:
         rate_hz, whole = window.rate_hz, found.traces["envelope"]

@@ -161,12 +161,15 @@ class GsrProcessor(Processor):
         amplitudes = cleaned[peaks] - cleaned[onsets]
         noise = 1.5 * dsp.quantile(np.abs(signal - cleaned)[window.valid[0]])
         clear = amplitudes > _NOISE_TIMES * noise
+        # The smoothing rings around a step, where the signal itself does not rise.
+        clear &= signal[peaks] - signal[onsets] > amplitudes / 2
         if window.unit == self.unit or not clear.any():
             return peaks[clear & (amplitudes >= self.threshold_us)]
         # The second largest sets the scale, so that one artefact does not hide the rest.
         larger = np.sort(amplitudes[clear])[::-1]
         scale = larger[min(max(1, len(larger) // 10), len(larger) - 1)]
-        return peaks[clear & (amplitudes >= self.threshold_share * scale)]
+        clear &= amplitudes >= self.threshold_share * scale
+        return peaks[np.flatnonzero(clear)]
 
 
 def _rises(cleaned: FloatArray) -> tuple[IndexArray, IndexArray]:

@@ -20,6 +20,7 @@ from affectscope.engine.features.contract import (
 from affectscope.engine.recording import FloatArray, Signal
 
 _BAND_HZ = (0.03, 1.0)
+_TIMING_HZ, _TIMING_REACH_S = 2.0, 0.25
 _LONGEST_S = 20.0
 _NO_BREATHING = Verdict(Level.BAD, "No breathing, only noise: check that the belt is on and snug")
 
@@ -74,11 +75,18 @@ class RespirationProcessor(Processor):
         if not whole.any():
             return features
         starts, stops, lengths_s = peaks[:-1][whole], peaks[1:][whole], intervals_s[whole]
+        # The detector's filter evens out their two halves, so a wider one times them.
+        sharp = dsp.bandpass(window.samples[0], window.rate_hz, _BAND_HZ[0], _TIMING_HZ)
+        reach = round(_TIMING_REACH_S * window.rate_hz)
+        tops = stops - reach + np.argmax(dsp.around(sharp, stops, reach, reach), axis=1)
+        tops = np.clip(tops, starts, len(sharp) - 1)
         troughs = np.array(
-            [a + np.argmin(cleaned[a : b + 1]) for a, b in zip(starts, stops, strict=True)]
+            [a + np.argmin(sharp[a : b + 1]) for a, b in zip(starts, tops, strict=True)]
         )
-        depths = cleaned[stops] - cleaned[troughs]
-        inspiration_s = breaths_s[1:][whole] - dsp.peak_times_s(-cleaned, troughs, window.rate_hz)
+        depths = sharp[tops] - sharp[troughs]
+        inspiration_s = dsp.peak_times_s(sharp, tops, window.rate_hz) - dsp.peak_times_s(
+            -sharp, troughs, window.rate_hz
+        )
         features |= {
             "rate": 60 / lengths_s.mean(),
             "depth": depths.mean(),
@@ -102,7 +110,8 @@ class RespirationProcessor(Processor):
         turns = np.sort(np.concatenate([dsp.local_maxima(cleaned), dsp.local_maxima(-cleaned)]))
         turns = np.concatenate(([0], turns, [len(cleaned) - 1]))
         least = (self.min_depth * _usual_depth(cleaned, window, turns)).tolist()
-        values, peaks = cleaned[turns].tolist(), []
+        values = cleaned[turns].tolist()
+        peaks: list[int] = []
         high = low = 0
         rising = None
         for place, value in enumerate(values):

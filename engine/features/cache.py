@@ -62,11 +62,16 @@ def _folder() -> Path:
 
 def signals_key(recording: Recording, source: Source) -> str:
     """Changes with all that a span's features depend on, which the trials are not."""
-    bare = Source(source.path, source.participant, source.options)
-    status = source.path.stat()
     streams = [(one.name, one.rate_hz, one.channels, one.segments) for one in recording.streams]
     bad = [note for note in recording.annotations if note.kind is AnnotationKind.BAD]
-    return _digest(bare, status.st_size, status.st_mtime_ns, streams, bad, recording.corrections)
+    return _digest(
+        source.files_stamp(),
+        source.participant,
+        source.options.roles,
+        streams,
+        bad,
+        recording.corrections,
+    )
 
 
 def load(stem: Path) -> Entry:

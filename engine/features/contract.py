@@ -137,7 +137,8 @@ class Window:
 
     def index_of(self, times_s: FloatArray) -> IndexArray:
         nearest = np.rint(times_s * self.rate_hz).astype(np.intp)
-        return np.minimum(np.maximum(nearest, 0), self.samples.shape[1] - 1)
+        inside: IndexArray = np.minimum(np.maximum(nearest, 0), self.samples.shape[1] - 1)
+        return inside
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from affectscope.engine.features.contract import BoolArray, IndexArray
-from affectscope.engine.recording import FloatArray
+from affectscope.engine.recording import FloatArray, SampleArray
 
 _NOTCH_HALF_WIDTH_HZ = 1.5
 # Resampling leaves everything below this share of the new Nyquist frequency as it is.
@@ -189,16 +189,17 @@ def correlation(rows: FloatArray, other: FloatArray) -> FloatArray:
     return np.asarray((rows * other).sum(axis=-1) / np.where(spread > 0, spread, np.nan))
 
 
-def segments(samples: FloatArray, length: int) -> FloatArray:
+def segments(samples: SampleArray, length: int) -> SampleArray:
     """A view of half-overlapping segments, on a new axis before the last."""
-    return sliding_window_view(samples, length, axis=-1)[..., :: length - length // 2, :]
+    every: SampleArray = sliding_window_view(samples, length, axis=-1)
+    return every[..., :: length - length // 2, :]
 
 
 @lru_cache(maxsize=16)
 def _hann(length: int, rate_hz: float) -> FloatArray:
     """Scaled so that squared Fourier coefficients are a one-sided density."""
     taper = 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(length) / length)
-    return (taper * np.sqrt(2 / (rate_hz * (taper**2).sum()))).astype(np.float32)
+    return np.asarray(taper * np.sqrt(2 / (rate_hz * (taper**2).sum())), np.float32)
 
 
 def fourier(pieces: FloatArray, rate_hz: float) -> np.ndarray:

@@ -103,8 +103,8 @@ def _place(measured: Measured, window: Measurement) -> _Record:
     return {
         "participant": measured.participant,
         "file": measured.file,
-        "onset_s": window.span.onset_s,
-        "duration_s": window.span.duration_s,
+        "onset_s": float(window.span.onset_s),
+        "duration_s": float(window.span.duration_s),
     }
 
 
