@@ -96,7 +96,7 @@ def _check_base(
 
     card = base.card
     faults = list(table_conflicts(card.inputs, card.settings, table).values())
-    if base.predictor.design is None:
+    if base.predictor.network is None:
         faults.append("it has no network")
     if card.classes != classes:
         faults.append(f"its classes are {', '.join(card.classes)}")

@@ -2,92 +2,108 @@
 
 import statistics
 import time
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from affectscope.engine.learning import metrics
-from affectscope.engine.learning.predictor import Predictor
+from affectscope.engine.learning.predictor import Network
 from affectscope.engine.learning.recipes import Recipe
 from affectscope.engine.learning.results import Curve, Epoch, OnEpoch
 from affectscope.engine.learning.slots import IntArray
 from affectscope.engine.recording import FloatArray
 
-_LEAST_BATCHES = 2
+# Patience is counted in epochs, so a small study's epoch must hold enough steps to learn from.
+_LEAST_BATCHES = 4
 
 
 class Lesson(NamedTuple):
-    """`evidence` is what the linear path says for each token; the network learns what is left."""
+    """`evidence` is what the linear path says, for each token or for all in one; the network
+    learns what is left. The `held_out` rows decide when to stop.
+    """
 
     inputs: FloatArray
     evidence: FloatArray
     prior: FloatArray
     labels: IntArray
-    groups: IntArray
+    trials: IntArray
+    held_out: NDArray[np.bool_]
+
+
+class _Check(NamedTuple):
+    losses: FloatArray
+    loss: float
+    accuracy: float
+    f1: float
 
 
 def run_epochs(
-    predictor: Predictor,
-    lesson: Lesson,
-    held_out: np.ndarray,
-    recipe: Recipe,
-    run: str,
-    on_epoch: OnEpoch | None,
-) -> tuple[tuple[FloatArray, ...], Curve, float]:
-    """The best weights, the learning curve, and the median seconds of an epoch."""
-    from affectscope.engine.learning.trainer import trainer_for
+    network: Network, lesson: Lesson, recipe: Recipe, run: str, on_epoch: OnEpoch | None
+) -> tuple[Network, Curve, float]:
+    """The network at its best epoch, the learning curve, and the median seconds of an epoch."""
+    from affectscope.engine.learning.trainer import trainer_with
 
-    assert predictor.design is not None
-    trainer = trainer_for(predictor.design)
-    trainer.reset()
-    if predictor.weights:
-        trainer.network.set_weights(predictor.weights)
-    best_weights = trainer.network.get_weights()
+    trainer = trainer_with(network)
+    start = replace(network, weights=trainer.weights())
     informative = lesson.inputs[:, -1].any(axis=(1, 2))
-    learning, checking = (np.flatnonzero(informative & side) for side in (~held_out, held_out))
+    learning, checking = (
+        np.flatnonzero(informative & side) for side in (~lesson.held_out, lesson.held_out)
+    )
     if not len(learning) or not len(checking):
-        return tuple(best_weights), Curve(), 0.0
-
-    def check() -> tuple[float, float, float]:
-        logits = trainer.logits(lesson.inputs[checking])
-        logits = logits + lesson.evidence[checking].sum(axis=1) + lesson.prior
-        labels, said = lesson.labels[checking], logits.argmax(axis=1)
-        losses = metrics.focal_losses(logits, labels, recipe.focal_gamma)
-        f1 = metrics.macro_f1(metrics.confusion(labels, said, len(lesson.prior)))
-        return float(metrics.balanced_weights(labels) @ losses), float(np.mean(said == labels)), f1
-
-    random = np.random.default_rng(recipe.seed)
-    # Random weights are no model to fall back on, but a linear path or a trained network is.
-    best_loss = check()[0] if lesson.evidence.any() or predictor.weights else np.inf
-    best_epoch, epochs, seconds = 0, [], []
+        return start, Curve(), 0.0
+    random, checked_inputs = np.random.default_rng(recipe.seed), lesson.inputs[checking]
+    before = _check(trainer.logits(checked_inputs), lesson, checking, recipe)
+    best, best_check, best_epoch = start, before._replace(loss=np.inf), 0
+    epochs, seconds = [], []
     for number in range(1, recipe.max_epochs + 1):
         started = time.perf_counter()
-        batches = _draw(lesson, learning, predictor.design.batch_rows, recipe, random)
-        loss, accuracy = trainer.train_epoch(
-            *batches, gamma=recipe.focal_gamma, learning_rate=recipe.learning_rate
-        )
-        validation_loss, validation_accuracy, validation_f1 = check()
+        batches = _draw(lesson, learning, network.design.batch_rows, recipe, random)
+        loss, accuracy = trainer.train_epoch(*batches, recipe.focal_gamma, recipe.learning_rate)
+        check = _check(trainer.logits(checked_inputs), lesson, checking, recipe)
         seconds.append(time.perf_counter() - started)
-        epochs.append(
-            Epoch(
-                run=run,
-                epoch=number,
-                loss=loss,
-                accuracy=accuracy,
-                validation_loss=validation_loss,
-                validation_accuracy=validation_accuracy,
-                validation_f1=validation_f1,
-            )
-        )
+        epochs.append(_epoch(run, number, loss, accuracy, check))
         if on_epoch:
             on_epoch(epochs[-1])
-        if validation_loss < best_loss - recipe.min_delta:
-            best_loss, best_epoch = validation_loss, number
-            best_weights = trainer.network.get_weights()
+        if check.loss < best_check.loss - recipe.min_delta:
+            best, best_check, best_epoch = (
+                replace(network, weights=trainer.weights()),
+                check,
+                number,
+            )
         elif number - best_epoch >= recipe.patience:
             break
-    curve = Curve(epochs=tuple(epochs), best_epoch=best_epoch)
-    return tuple(best_weights), curve, statistics.median(seconds)
+    # The best of many epochs always looks a little better than a start that already worked.
+    if (lesson.evidence.any() or network.weights) and not metrics.surely_lower(
+        best_check.losses, before.losses, lesson.labels[checking], lesson.trials[checking]
+    ):
+        best, best_epoch = start, 0
+    return best, Curve(epochs=tuple(epochs), best_epoch=best_epoch), statistics.median(seconds)
+
+
+def _check(logits: FloatArray, lesson: Lesson, rows: IntArray, recipe: Recipe) -> _Check:
+    logits = logits + lesson.evidence[rows].sum(axis=1) + lesson.prior
+    labels, said = lesson.labels[rows], logits.argmax(axis=1)
+    losses = metrics.focal_losses(logits, labels, recipe.focal_gamma)
+    return _Check(
+        losses,
+        float(metrics.balanced_weights(labels) @ losses),
+        float(np.mean(said == labels)),
+        metrics.macro_f1(metrics.confusion(labels, said, len(lesson.prior))),
+    )
+
+
+def _epoch(run: str, number: int, loss: float, accuracy: float, check: _Check) -> Epoch:
+    return Epoch(
+        run=run,
+        epoch=number,
+        loss=loss,
+        accuracy=accuracy,
+        validation_loss=check.loss,
+        validation_accuracy=check.accuracy,
+        validation_f1=check.f1,
+    )
 
 
 def _draw(
@@ -97,7 +113,7 @@ def _draw(
     batches = max(-(-len(rows) // batch_rows), _LEAST_BATCHES)
     drawn = np.resize(random.permutation(rows), batches * batch_rows)
     inputs, evidence, labels = lesson.inputs[drawn], lesson.evidence[drawn], lesson.labels[drawn]
-    if recipe.sensor_dropout:
+    if recipe.sensor_dropout and evidence.shape[1] > 1:
         kept = random.random(evidence.shape[:2]) >= recipe.sensor_dropout
         kept[~(kept & inputs[:, -1].any(axis=-1)).any(axis=1)] = True
         inputs, evidence = inputs * kept[:, None, :, None], evidence * kept[:, :, None]

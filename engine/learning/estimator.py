@@ -10,7 +10,7 @@ import numpy as np
 from affectscope.engine.errors import InputError
 from affectscope.engine.features.result import SpanResult
 from affectscope.engine.features.settings import ProcessingSettings
-from affectscope.engine.learning.litert import litert_network
+from affectscope.engine.learning.litert import litert_runner
 from affectscope.engine.learning.matching import match_signals, sentences, shortfall
 from affectscope.engine.learning.memory import NOTHING, Context, Past
 from affectscope.engine.learning.model_file import Model
@@ -51,7 +51,7 @@ class Estimator:
         self._baseline_options = baseline_options or ReadOptions()
         self._show_anyway = show_anyway
         self._settings = settings
-        self._network = litert_network(model)
+        self._runner = litert_runner(model)
         self._past = Past(model.card.window_s)
         self._reader: Reader | None = None
         self._measured_baseline: tuple[object, FloatArray] | None = None
@@ -152,7 +152,7 @@ class Estimator:
             raise _NoEstimateError(reason)
         related[:, reader.features_of(dropped)] = np.nan
         members = reader.members(dropped)
-        probabilities, shares = explain(self.model.predictor, self._network, related[None], members)
+        probabilities, shares = explain(self.model.predictor, self._runner, related[None], members)
         state: dict[str, Any] = {
             "model": self.model.fingerprint,
             "settings": reader.own_settings(),

@@ -1,17 +1,16 @@
 """From training rows to a predictor. Nothing here sees any other row."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from affectscope.engine.learning import linear
 from affectscope.engine.learning.design import Design
 from affectscope.engine.learning.epochs import Lesson, run_epochs
-from affectscope.engine.learning.linear import Blend, LinearPath
-from affectscope.engine.learning.predictor import Predictor
+from affectscope.engine.learning.linear import LinearFit, Pools, fit_linear
+from affectscope.engine.learning.metrics import surely_lower
+from affectscope.engine.learning.predictor import Network, Predictor
 from affectscope.engine.learning.recipes import Architecture, Layout, Recipe, Reference
 from affectscope.engine.learning.results import Curve, OnEpoch
 from affectscope.engine.learning.samples import Samples
@@ -21,8 +20,11 @@ from affectscope.engine.recording import FloatArray
 
 _INNER_FOLDS = 5
 _LEAST_PEOPLE_FOR_INNER_FOLDS = 3
-_MOST_PLACES = 96
+_LINEAR_PLACES = 256
+_TOKEN_PLACES = 32
 _LARGE_STUDY_ROWS = 500
+_UNSEEN_CLASS_LOGIT = -20.0
+_PREFERENCE = (Reference.RECENT, Reference.BASELINE, Reference.NONE)
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class Fit(NamedTuple):
     seconds_per_epoch: float
 
 
+class _Training(NamedTuple):
+    """The training rows, in `groups` that stay whole in the inner `folds`."""
+
+    samples: Samples
+    rows: IntArray
+    labels: IntArray
+    groups: IntArray
+    folds: IntArray
+
+
 def fit(
     samples: Samples, rows: IntArray, task: Task, run: str = "", on_epoch: OnEpoch | None = None
 ) -> Fit:
@@ -50,94 +62,64 @@ def fit(
     by_person = task.new_people and people >= _LEAST_PEOPLE_FOR_INNER_FOLDS
     groups = (samples.person if by_person else samples.trial)[rows]
     folds = assign_folds(groups, labels, _INNER_FOLDS, recipe.seed)
-    if task.start is None:
-        predictor, evidence = _fit_linear_part(samples, rows, folds, task)
-    else:
-        predictor = task.start
-        evidence = predictor.linear.evidence(predictor.inputs(samples, rows)[:, -1])
-    if predictor.design is None:
+    training = _Training(samples, rows, labels, groups, folds)
+    predictor, evidence = (task.start, None) if task.start else _prepare(training, task)
+    if predictor.network is None:
         return Fit(predictor, Curve(), 0.0)
-    lesson = Lesson(
-        predictor.inputs(samples, rows), evidence, predictor.linear.prior, labels, groups
-    )
-    weights, curve, seconds = run_epochs(predictor, lesson, folds == 0, recipe, run, on_epoch)
-    return Fit(replace(predictor, weights=weights), curve, seconds)
+    related = samples.sequences(predictor.reference, rows, predictor.steps)
+    inputs = predictor.network.slots.arrange(related)
+    if evidence is None:
+        evidence = np.zeros((len(rows), 1, len(samples.classes)))
+        evidence[:, 0] = predictor.linear.logits(related[:, -1]) if predictor.linear else 0
+    lesson = Lesson(inputs, evidence, predictor.prior, labels, samples.trial[rows], folds == 0)
+    network, curve, seconds = run_epochs(predictor.network, lesson, recipe, run, on_epoch)
+    return Fit(replace(predictor, network=network), curve, seconds)
 
 
-class _Candidate(NamedTuple):
-    reference: Reference
-    slots: Slots
-    blend: Blend | None
+def _prepare(training: _Training, task: Task) -> tuple[Predictor, FloatArray | None]:
+    """All but the network's weights, and the linear path's held-out evidence."""
+    recipe, classes = task.recipe, len(training.samples.classes)
+    seen = np.bincount(training.labels, minlength=classes) > 0
+    prior = np.where(seen, 0.0, _UNSEEN_CLASS_LOGIT)
+    is_linear = recipe.architecture is Architecture.LINEAR
+    if recipe.layout is Layout.GRID and not is_linear:
+        reference = recipe.reference or Reference.NONE
+        return Predictor(reference, prior, None, _new_network(training, reference, task)), None
+    reference, linear = _best_linear_fit(training, recipe)
+    network = None if is_linear else _new_network(training, reference, task)
+    return Predictor(reference, prior, linear.path, network), linear.evidence
 
 
-def _fit_linear_part(
-    samples: Samples, rows: IntArray, folds: IntArray, task: Task
-) -> tuple[Predictor, FloatArray]:
-    """The predictor without its network's weights, and each token's held-out evidence."""
-    recipe, labels, classes = task.recipe, samples.labels[rows], len(samples.classes)
-    references = samples.references if recipe.reference is None else [recipe.reference]
-    candidates = [_try_reference(samples, rows, folds, recipe, each) for each in references]
-    reference, slots, blend = min(candidates, key=lambda each: each.blend.loss if each.blend else 0)
-    if blend is None:
-        path = LinearPath.silent(slots.columns.shape, labels, classes)
-        evidence = np.zeros((len(rows), len(slots.columns), classes))
+def _best_linear_fit(training: _Training, recipe: Recipe) -> tuple[Reference, LinearFit]:
+    """Choosing among near equals only adds noise, so a later reference must be clearly better."""
+    offered = [recipe.reference] if recipe.reference else training.samples.references
+    first, *others = (each for each in _PREFERENCE if each in offered)
+    best = first, _linear_fit(training, recipe, first)
+    for reference in others:
+        fitted = _linear_fit(training, recipe, reference)
+        if surely_lower(fitted.losses, best[1].losses, training.labels, training.groups):
+            best = reference, fitted
+    return best
+
+
+def _linear_fit(training: _Training, recipe: Recipe, reference: Reference) -> LinearFit:
+    samples, rows = training.samples, training.rows
+    if recipe.layout is Layout.GRID:
+        pools = Pools([np.arange(len(samples.features))], math.prod(GRID), views=1)
     else:
-        path = blend.fit(slots.arrange(samples.related(reference, rows)), labels)
-        evidence = blend.evidence
-    design = _design(samples, slots, task, len(rows))
-    return Predictor(reference, slots, path, design), evidence
+        views = 1 if reference is Reference.NONE else 2
+        pools = Pools(list(samples.modalities.values()), _LINEAR_PLACES, views)
+    values, trials = samples.related(reference, rows), len(np.unique(samples.trial[rows]))
+    return fit_linear(values, training.labels, training.folds, pools, len(samples.classes), trials)
 
 
-def _try_reference(
-    samples: Samples, rows: IntArray, folds: IntArray, recipe: Recipe, reference: Reference
-) -> _Candidate:
-    labels, values = samples.labels[rows], samples.related(reference, rows)
-    scaling = Scaling.fit(values, robust=recipe.layout is Layout.TOKENS)
-    scaled = scaling.apply(values)
-    select = _selector(samples, scaled, labels, recipe)
-    # Early stopping must judge on rows that had no say in the selection.
-    learning = np.flatnonzero(folds != 0) if folds.any() else np.arange(len(rows))
-    slots = Slots.choose(select(learning), scaling)
-    if recipe.layout is Layout.GRID and recipe.architecture is not Architecture.LINEAR:
-        return _Candidate(reference, slots, None)
-    padded = np.pad(scaled, ((0, 0), (0, 1)))  # EMPTY then points at zeros.
-    blend = linear.cross_validate(
-        lambda chosen: padded[:, select(chosen)],
-        labels,
-        samples.trial[rows],
-        folds,
-        len(samples.classes),
-    )
-    return _Candidate(reference, slots, blend)
-
-
-def _selector(
-    samples: Samples, scaled: FloatArray, labels: IntArray, recipe: Recipe
-) -> Callable[[IntArray], IntArray]:
-    """A function that picks the columns with the highest ANOVA F on the rows given to it."""
-    if recipe.layout is Layout.TOKENS:
-        pools = list(samples.modalities.values())
-        shape = (len(pools), min(_MOST_PLACES, max(map(len, pools))))
-    else:
-        pools = [np.arange(len(samples.features))]
-        shape = (1, math.prod(GRID)) if recipe.architecture is Architecture.LINEAR else GRID
-
-    def select(rows: IntArray) -> IntArray:
-        scores = anova_f(scaled[rows], labels[rows])
-        places = math.prod(shape) // len(pools)
-        return np.reshape([best_columns(scores, pool, places) for pool in pools], shape)
-
-    return select
-
-
-def _design(samples: Samples, slots: Slots, task: Task, rows: int) -> Design | None:
-    recipe = task.recipe
-    if recipe.architecture is Architecture.LINEAR:
-        return None
+def _new_network(training: _Training, reference: Reference, task: Task) -> Network:
+    recipe, samples = task.recipe, training.samples
+    slots = _select(training, reference, recipe.layout)
     # A trial's first steps lie in the trial before, so they need whole people to be held out.
     in_time = recipe.layout is Layout.TOKENS and task.new_people
-    large = rows >= _LARGE_STUDY_ROWS
-    return Design(
+    large = len(training.rows) >= _LARGE_STUDY_ROWS
+    design = Design(
         architecture=recipe.architecture,
         layout=recipe.layout,
         shape=(samples.steps.shape[1] if in_time else 1, *slots.columns.shape),
@@ -148,3 +130,19 @@ def _design(samples: Samples, slots: Slots, task: Task, rows: int) -> Design | N
         l2=recipe.l2,
         seed=recipe.seed,
     )
+    return Network(design, slots)
+
+
+def _select(training: _Training, reference: Reference, layout: Layout) -> Slots:
+    """The features with the highest ANOVA F. The rows kept for early stopping have no say."""
+    samples = training.samples
+    learning = training.folds != 0 if training.folds.any() else training.folds == 0
+    values = samples.related(reference, training.rows[learning])
+    scaling = Scaling.fit(values, robust=layout is Layout.TOKENS)
+    scores = anova_f(scaling.apply(values), training.labels[learning])
+    if layout is Layout.GRID:
+        columns = best_columns(scores, np.arange(len(scores)), math.prod(GRID)).reshape(GRID)
+    else:
+        pools = samples.modalities.values()
+        columns = np.array([best_columns(scores, pool, _TOKEN_PLACES) for pool in pools])
+    return Slots.choose(columns, scaling)

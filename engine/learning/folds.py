@@ -80,10 +80,11 @@ def _run_fold(
     # One thread gives the same sums whatever the number of jobs.
     with threadpool_limits(1):
         predictor, curve, seconds_per_epoch = fit(samples, fold.train, task, run, on_epoch)
-        inputs, network = predictor.inputs(samples, fold.test), predictor.keras_network()
+        related = samples.sequences(predictor.reference, fold.test, predictor.steps)
+        runner = predictor.keras_runner()
         started = time.perf_counter()
-        probabilities = np.exp(predictor.log_probabilities(inputs, network))
-        rows_per_second = len(inputs) / max(time.perf_counter() - started, 1e-9)
+        probabilities = np.exp(predictor.log_probabilities(related, runner))
+        rows_per_second = len(related) / max(time.perf_counter() - started, 1e-9)
         rivals = {}
         if baselines and fold.scored:
             rivals = predict_baselines(samples, fold, predictor.reference, task.recipe.seed)

@@ -100,22 +100,26 @@ def _wanted_features(table: "FeatureTable", recipe: Recipe) -> list[str]:
 
 def _usable_rows(frame: "pd.DataFrame", values: FloatArray) -> tuple[np.ndarray, list[str]]:
     faults = {
-        "have no class": frame["label"].isin(["", BASELINE_LABEL]).to_numpy(),
-        "are excluded": (frame["exclusion"] != "").to_numpy(),
-        "have no usable signal": ~np.isfinite(values).any(axis=1),
+        "no class": frame["label"].isin(["", BASELINE_LABEL]).to_numpy(),
+        "excluded": (frame["exclusion"] != "").to_numpy(),
+        "no usable signal": ~np.isfinite(values).any(axis=1),
     }
     kept, counts = np.ones(len(frame), dtype=bool), []
     for fault, rows in faults.items():
         if count := np.count_nonzero(rows & kept):
-            counts.append(f"{count} {fault}")
+            counts.append(f"{fault}: {count}")
         kept &= ~rows
-    note = f"Of {len(frame)} rows, {' and '.join(counts)}." if counts else ""
+    note = (
+        f"Left out {np.count_nonzero(~kept)} of {len(frame)} rows ({'; '.join(counts)})."
+        if counts
+        else ""
+    )
     if not kept.any():
         raise InputError(
             f"There is nothing to learn from. {note or 'There are no rows.'} "
             "Each trial needs a label, or valence and arousal ratings."
         )
-    return kept, [f"{note} Those are left out."] if counts else []
+    return kept, [note] if counts else []
 
 
 def _classes(labels: "pd.Series") -> tuple[str, ...]:

@@ -1,126 +1,169 @@
-"""The linear path: a shrinkage discriminant for each modality, weighted by cross-validation."""
+"""The linear path: ridge regressions on each modality and on all, weighted by cross-validation.
 
-from collections.abc import Callable
+It reads each feature and, against a reference, also its magnitude: people move away from their
+own level in different directions. A feature's prior variance is its ANOVA F, which selects softly.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from affectscope.engine.learning.metrics import balanced_weights, log_softmax
-from affectscope.engine.learning.slots import IntArray
+from affectscope.engine.learning.metrics import balanced_weights, focal_losses, log_softmax
+from affectscope.engine.learning.slots import EMPTY, IntArray, Scaling, anova_f, best_columns
 from affectscope.engine.recording import FloatArray
 
-_SHRINKAGES = np.array([0.1, 0.5, 0.9])
-_UNSEEN_CLASS_LOGIT = -20.0
+_PENALTIES = (0.03, 0.3)
+# A small floor keeps every sensor able to answer when the others are missing.
+_LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class LinearPath:
-    """`weights` is tokens by places by classes, and `biases` tokens by classes.
+    """`scaling` and `means` are views by features, and `weights` views by features by classes."""
 
-    `prior` rules out the classes that training never saw.
-    """
-
+    scaling: Scaling
+    means: FloatArray
     weights: FloatArray
-    biases: FloatArray
-    prior: FloatArray
 
-    @classmethod
-    def silent(cls, shape: tuple[int, int], labels: IntArray, classes: int) -> "LinearPath":
-        prior = np.where(np.bincount(labels, minlength=classes) > 0, 0, _UNSEEN_CLASS_LOGIT)
-        return cls(np.zeros((*shape, classes)), np.zeros((shape[0], classes)), prior)
+    @property
+    def used(self) -> IntArray:
+        return np.flatnonzero(self.weights.any(axis=(0, 2)))
 
-    def evidence(self, inputs: FloatArray) -> FloatArray:
-        """From rows by tokens by places to each token's logits. A missing token gives none."""
-        logits = np.matmul(inputs.swapaxes(0, 1), self.weights).swapaxes(0, 1) + self.biases
-        return np.asarray(logits * inputs.any(axis=-1, keepdims=True))
+    def with_features(self, columns: IntArray) -> "LinearPath":
+        scaling = self.scaling
+        kept = Scaling(scaling.centre[:, columns], scaling.scale[:, columns], scaling.robust)
+        return LinearPath(kept, self.means[:, columns], self.weights[:, columns])
 
-    def logits(self, inputs: FloatArray) -> FloatArray:
-        return np.asarray(self.evidence(inputs).sum(axis=1) + self.prior)
+    def logits(self, values: FloatArray) -> FloatArray:
+        """From rows by features. A missing feature adds nothing."""
+        scaled = self.scaling.apply(_views(values, len(self.means)))
+        centred = (scaled - self.means) * np.isfinite(values)[:, None]
+        return np.asarray(centred.reshape(len(values), -1) @ np.concatenate(self.weights))
 
 
-class Blend(NamedTuple):
-    """How much each token's discriminants count, at each shrinkage.
+class Pools(NamedTuple):
+    """The groups of features, how many of each to keep, and 2 views with magnitudes or else 1."""
 
-    `evidence` is what each token then says of the rows that it had not seen.
+    columns: Sequence[IntArray]
+    places: int
+    views: int
+
+
+class LinearFit(NamedTuple):
+    """`evidence` is rows by pools by classes: what each pool said of rows that it had not seen.
+
+    `losses` are those rows' cross-entropies.
     """
 
-    shares: FloatArray
+    path: LinearPath
     evidence: FloatArray
-    loss: float
-
-    def fit(self, inputs: FloatArray, labels: IntArray) -> LinearPath:
-        paths = _discriminants(inputs, labels, self.evidence.shape[-1])
-        weights = np.einsum("sm,smkc->mkc", self.shares, [path.weights for path in paths])
-        biases = np.einsum("sm,smc->mc", self.shares, [path.biases for path in paths])
-        return LinearPath(weights, biases, paths[0].prior)
+    losses: FloatArray
 
 
-def cross_validate(
-    arrange: Callable[[IntArray], FloatArray],
-    labels: IntArray,
-    trials: IntArray,
-    folds: IntArray,
-    classes: int,
-) -> Blend:
-    """`arrange` selects features on the rows that it is given, and lays out all rows."""
-    parts, order = [], []
-    for held in np.unique(folds):
-        fit, test = np.flatnonzero(folds != held), np.flatnonzero(folds == held)
-        fit = fit if len(fit) else test
-        inputs = arrange(fit)
-        paths = _discriminants(inputs[fit], labels[fit], classes)
-        parts.append(np.stack([path.evidence(inputs[test]) for path in paths], axis=1))
-        order.append(test)
-    evidence = np.concatenate(parts)[np.argsort(np.concatenate(order))]
-    flat = evidence.reshape(len(labels), -1, classes)
-    shares, loss = _weigh(flat, labels, penalty=1 / len(np.unique(trials)))
-    shares = shares.reshape(evidence.shape[1:3])
-    return Blend(shares, np.einsum("nsmc,sm->nmc", evidence, shares), loss)
+def fit_linear(
+    values: FloatArray, labels: IntArray, folds: IntArray, pools: Pools, classes: int, trials: int
+) -> LinearFit:
+    shape = (pools.views, values.shape[1])
+    flat = _views(values, pools.views).reshape(len(values), -1)
+    scaling = Scaling.fit(flat, robust=True)
+    scaled, known = scaling.apply(flat), np.isfinite(flat)
+    blocks = [pool + view * shape[1] for view in range(pools.views) for pool in pools.columns]
 
+    def regress(rows: IntArray) -> tuple[FloatArray, FloatArray]:
+        return _regress(scaled[rows], known[rows], labels[rows], blocks, pools.places, classes)
 
-def _discriminants(inputs: FloatArray, labels: IntArray, classes: int) -> list[LinearPath]:
-    """One path for each shrinkage, with equal class priors. Rows that lack a token do not count."""
-    tokens = inputs.swapaxes(0, 1)
-    members = np.eye(classes, dtype=np.float32)[labels] * tokens.any(axis=-1, keepdims=True)
-    counts = members.sum(axis=1)
-    means = members.swapaxes(1, 2) @ tokens / np.maximum(counts, 1)[..., None]
-    within = tokens - members @ means
-    rows = np.maximum(counts.sum(axis=1), 1)[:, None, None]
-    variances, axes = np.linalg.eigh(within.swapaxes(1, 2) @ within / rows)
-    middle = (
-        means.sum(axis=1, keepdims=True) / np.maximum((counts > 0).sum(axis=1), 1)[:, None, None]
+    held_out = []
+    for fold in np.unique(folds):
+        test = np.flatnonzero(folds == fold)
+        means, weights = regress(np.flatnonzero(folds != fold) if folds.any() else test)
+        held_out.append((test, (scaled[test] - means) * known[test], weights))
+    order = np.argsort(np.concatenate([test for test, _, _ in held_out]))
+    said = np.concatenate([np.tensordot(rows, weights, (1, 1)) for _, rows, weights in held_out])
+    shares = _weigh(said[order], labels, penalty=1 / trials)
+    parts = [
+        _by_pool(rows, np.tensordot(shares, weights, 1), pools) for _, rows, weights in held_out
+    ]
+    evidence = np.concatenate(parts)[order]
+    means, weights = regress(np.arange(len(labels)))
+    path = LinearPath(
+        Scaling(scaling.centre.reshape(shape), scaling.scale.reshape(shape), robust=True),
+        means.reshape(shape),
+        np.tensordot(shares, weights, 1).reshape(*shape, classes),
     )
-    contrasts = (means - middle) * (counts > 0)[..., None]
-    turned = (contrasts @ axes).swapaxes(1, 2)
-    prior = LinearPath.silent(inputs.shape[1:], labels, classes).prior
-    paths = []
-    for shrinkage in _SHRINKAGES:
-        # Scaled features have a variance near 1, which is what the covariance shrinks towards.
-        weights = axes @ (turned / ((1 - shrinkage) * variances + shrinkage)[..., None])
-        biases = -np.einsum("mck,mkc->mc", middle + contrasts / 2, weights)
-        paths.append(LinearPath(weights, biases, prior))
-    return paths
+    return LinearFit(path, evidence, focal_losses(evidence.sum(axis=1), labels))
 
 
-def _weigh(evidence: FloatArray, labels: IntArray, penalty: float) -> tuple[FloatArray, float]:
-    """The non-negative weights of (rows, sources, classes) with the least cross-entropy.
+def _views(values: FloatArray, views: int) -> FloatArray:
+    return np.stack([values, np.abs(values)][:views], axis=1)
 
-    That also calibrates the sum, because the evidence comes from held-out rows.
+
+def _by_pool(rows: FloatArray, weights: FloatArray, pools: Pools) -> FloatArray:
+    starts = np.arange(pools.views)[:, None] * (len(weights) // pools.views)
+    own = ((pool + starts).ravel() for pool in pools.columns)
+    return np.stack([rows[:, columns] @ weights[columns] for columns in own], axis=1)
+
+
+def _regress(
+    scaled: FloatArray,
+    known: np.ndarray,
+    labels: IntArray,
+    blocks: Sequence[IntArray],
+    places: int,
+    classes: int,
+) -> tuple[FloatArray, FloatArray]:
+    """The features' means, and regressions by features by classes. Classes count equally."""
+    row_weights = balanced_weights(labels).astype(np.float32)
+    means = row_weights @ scaled / np.maximum(row_weights @ known, 1e-9)
+    centred = (scaled - means) * known
+    scores = anova_f(centred, labels)
+    chosen = [best_columns(scores, block, places) for block in blocks]
+    chosen.append(best_columns(scores, np.concatenate(blocks), places))
+    truth = np.eye(classes, dtype=np.float32)[labels]
+    root = np.sqrt(row_weights)[:, None]
+    targets = (truth - row_weights @ truth) * root
+    weights = np.zeros((len(chosen), len(_PENALTIES), scaled.shape[1], classes), np.float32)
+    for regressions, padded in zip(weights, chosen, strict=True):
+        columns = padded[padded != EMPTY]
+        # One feature that happens to separate a few rows must not take the whole prior.
+        variances = np.clip(scores[columns], 1e-6, 10 * len(labels))
+        spread = np.sqrt(variances / variances.sum()).astype(np.float32)
+        for into, solved in zip(
+            regressions, _ridge(centred[:, columns] * spread * root, targets), strict=True
+        ):
+            into[columns] = spread[:, None] * solved
+    return means, np.concatenate(weights)
+
+
+def _ridge(inputs: FloatArray, targets: FloatArray) -> Iterator[FloatArray]:
+    """The solution for each penalty, through whichever side of `inputs` is the smaller."""
+    wide = inputs.shape[1] > len(inputs)
+    gram = inputs @ inputs.T if wide else inputs.T @ inputs
+    for penalty in _PENALTIES:
+        system = gram + penalty * np.eye(len(gram), dtype=gram.dtype)
+        if wide:
+            yield inputs.T @ np.linalg.solve(system, targets)
+        else:
+            yield np.linalg.solve(system, inputs.T @ targets)
+
+
+def _weigh(said: FloatArray, labels: IntArray, penalty: float) -> FloatArray:
+    """The positive weights of (rows, regressions, classes) with the least cross-entropy.
+
+    That also calibrates the sum, because the rows were held out.
     """
     from scipy.optimize import minimize
 
-    centred = evidence - evidence.mean(axis=-1, keepdims=True)
-    size = np.sqrt(np.mean(centred**2, axis=(0, 2))) + 1e-9
-    sources = (centred / size[:, None]).swapaxes(1, 2).reshape(-1, len(size)).astype(float)
-    truth, weights = np.eye(evidence.shape[-1])[labels], balanced_weights(labels)[:, None]
+    size = np.maximum(np.sqrt(np.mean(said**2, axis=(0, 2))), 0.01)
+    sources = (said / size[:, None]).swapaxes(1, 2).reshape(-1, len(size)).astype(float)
+    truth, weights = np.eye(said.shape[-1])[labels], balanced_weights(labels)[:, None]
 
     def objective(shares: FloatArray) -> tuple[float, FloatArray]:
         log_p = log_softmax((sources @ shares).reshape(truth.shape))
         loss = -np.sum(weights * truth * log_p) + penalty * (shares @ shares) / 2
         return float(loss), (weights * (np.exp(log_p) - truth)).ravel() @ sources + penalty * shares
 
-    # A small floor keeps every sensor able to answer when the others are missing.
-    start = np.full(len(size), 0.01)
-    best = minimize(objective, start, jac=True, bounds=[(0.01, None)] * len(size))
-    return best.x / size, float(best.fun)
+    least = np.full(len(size), _LEAST_SHARE)
+    best = minimize(objective, least, jac=True, bounds=[(_LEAST_SHARE, None)] * len(size))
+    return np.asarray(best.x / size, dtype=np.float32)

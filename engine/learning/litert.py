@@ -5,12 +5,12 @@ import numpy as np
 from affectscope.engine.errors import InputError
 from affectscope.engine.learning.model_file import Model
 from affectscope.engine.learning.native_log import silenced
-from affectscope.engine.learning.predictor import Network
+from affectscope.engine.learning.predictor import Runner
 from affectscope.engine.recording import FloatArray
 
 
-def litert_network(model: Model) -> Network | None:
-    if model.predictor.design is None:
+def litert_runner(model: Model) -> Runner | None:
+    if model.predictor.network is None:
         return None
     from ai_edge_litert.interpreter import Interpreter
 

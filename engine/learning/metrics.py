@@ -30,6 +30,16 @@ def focal_losses(logits: FloatArray, labels: IntArray, gamma: float = 0.0) -> Fl
     return np.asarray(-((1 - np.exp(log_p)) ** gamma) * log_p)
 
 
+def surely_lower(
+    losses: FloatArray, others: FloatArray, labels: IntArray, groups: IntArray
+) -> bool:
+    """Whether the rows' mean loss is lower by more than its standard error between groups."""
+    weights = balanced_weights(labels)
+    gain = weights @ (others - losses)
+    sums = np.bincount(groups, weights * (others - losses - gain))
+    return bool(gain > np.sqrt(sums @ sums))
+
+
 def confusion(labels: IntArray, predicted: IntArray, classes: int) -> IntArray:
     return np.bincount(labels * classes + predicted, minlength=classes**2).reshape(classes, -1)
 

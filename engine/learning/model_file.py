@@ -19,7 +19,8 @@ from affectscope.engine.learning.card import ModelCard
 from affectscope.engine.learning.columns import Columns, ModelFeature
 from affectscope.engine.learning.design import Design
 from affectscope.engine.learning.linear import LinearPath
-from affectscope.engine.learning.predictor import Predictor
+from affectscope.engine.learning.predictor import Network, Predictor
+from affectscope.engine.learning.recipes import Layout
 from affectscope.engine.learning.results import Evaluation
 from affectscope.engine.learning.slots import Scaling, Slots
 from affectscope.engine.outputs import safe_file_name, whole_file
@@ -36,12 +37,13 @@ _DAMAGE = (
     TypeError,
     IndexError,
     RuntimeError,
+    MemoryError,
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The predictor's slots number the `features`. A linear model has no `litert` network."""
+    """The predictor reads the `features` in order. A linear model has no `litert` network."""
 
     card: ModelCard
     features: tuple[ModelFeature, ...]
@@ -60,30 +62,23 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """Tells two models of one name apart."""
-        content = self.litert + self.predictor.linear.weights.tobytes()
+        linear = self.predictor.linear
+        content = self.litert + (linear.weights.tobytes() if linear else b"")
         return hashlib.sha256(content).hexdigest()[:12]
 
     def save(self, path: Path, *, overwrite: bool = False) -> None:
-        predictor = self.predictor
+        network = self.predictor.network
         header = {"format_version": FORMAT_VERSION, "card": self.card.model_dump(mode="json")}
         layout = {
             "features": [feature.model_dump() for feature in self.features],
-            "robust_scaling": predictor.slots.scaling.robust,
-            "design": predictor.design and predictor.design.model_dump(),
-        }
-        arrays = {
-            "columns": predictor.slots.columns,
-            "centre": predictor.slots.scaling.centre,
-            "scale": predictor.slots.scaling.scale,
-            **vars(predictor.linear),
+            "design": network and network.design.model_dump(),
         }
         members = {
             "card.json": json.dumps(header, indent=1).encode(),
             "inputs.json": json.dumps(layout).encode(),
             "evaluation.json": self.evaluation.model_dump_json().encode(),
             "network.tflite": self.litert,
-            **{f"arrays/{name}.npy": _to_npy(array) for name, array in arrays.items()},
-            **{f"keras/{at:03}.npy": _to_npy(array) for at, array in enumerate(predictor.weights)},
+            **{f"{name}.npy": _to_npy(array) for name, array in _arrays(self.predictor).items()},
         }
         with whole_file(Path(path), overwrite=overwrite) as draft:  # noqa: SIM117
             with zipfile.ZipFile(draft, "w") as archive:
@@ -147,31 +142,48 @@ def _read_card(archive: zipfile.ZipFile, path: Path) -> ModelCard:
 
 
 def _read_model(archive: zipfile.ZipFile, card: ModelCard) -> Model:
-    def array(member: str) -> Any:
-        content = archive.read(member)
-        try:
-            return np.load(BytesIO(content), allow_pickle=False)
-        except MemoryError as error:
-            raise ValueError("an array claims a size that it does not have") from error
-
     layout = json.loads(archive.read("inputs.json"))
     features = tuple(map(ModelFeature.model_validate, layout["features"]))
-    columns, centre, scale, weights, biases, prior = (
-        array(f"arrays/{name}.npy")
-        for name in ("columns", "centre", "scale", "weights", "biases", "prior")
+    arrays = {
+        name.removesuffix(".npy"): np.load(BytesIO(archive.read(name)), allow_pickle=False)
+        for name in sorted(archive.namelist())
+        if name.endswith(".npy")
+    }
+    design = layout["design"] and Design.model_validate(layout["design"])
+    predictor = _predictor(arrays, design, card)
+    # A dry run shows whether the arrays fit each other and the card.
+    blank = np.zeros((1, predictor.steps, len(features)), np.float32)
+    predictor.log_probabilities(blank, lambda _: np.zeros(len(card.classes))).reshape(
+        len(card.classes)
     )
-    predictor = Predictor(
-        card.reference,
-        Slots(columns, Scaling(centre, scale, layout["robust_scaling"])),
-        LinearPath(weights, biases, prior),
-        layout["design"] and Design.model_validate(layout["design"]),
-        tuple(array(name) for name in sorted(archive.namelist()) if name.startswith("keras/")),
-    )
-    trial_run = predictor.linear.logits(predictor.slots.arrange(np.zeros((1, len(features)))))
-    if trial_run.shape != (1, len(card.classes)):
-        raise ValueError("the arrays do not fit the card")
     evaluation = Evaluation.model_validate_json(archive.read("evaluation.json"))
     return Model(card, features, predictor, archive.read("network.tflite"), evaluation)
+
+
+def _arrays(predictor: Predictor) -> dict[str, Any]:
+    arrays: dict[str, Any] = {"prior": predictor.prior}
+    if linear := predictor.linear:
+        arrays |= {"linear/centre": linear.scaling.centre, "linear/scale": linear.scaling.scale}
+        arrays |= {"linear/means": linear.means, "linear/weights": linear.weights}
+    if network := predictor.network:
+        scaling = network.slots.scaling
+        arrays |= {"network/centre": scaling.centre, "network/scale": scaling.scale}
+        arrays |= {"network/columns": network.slots.columns}
+        arrays |= {f"keras/{number:03}": array for number, array in enumerate(network.weights)}
+    return arrays
+
+
+def _predictor(arrays: dict[str, Any], design: Design | None, card: ModelCard) -> Predictor:
+    linear = network = None
+    if "linear/weights" in arrays or design is None:
+        scaling = Scaling(arrays["linear/centre"], arrays["linear/scale"], robust=True)
+        linear = LinearPath(scaling, arrays["linear/means"], arrays["linear/weights"])
+    if design:
+        robust = design.layout is Layout.TOKENS
+        scaling = Scaling(arrays["network/centre"], arrays["network/scale"], robust)
+        weights = tuple(array for name, array in arrays.items() if name.startswith("keras/"))
+        network = Network(design, Slots(arrays["network/columns"], scaling), weights)
+    return Predictor(card.reference, arrays["prior"], linear, network)
 
 
 def _to_npy(array: Any) -> bytes:

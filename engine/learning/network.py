@@ -27,9 +27,9 @@ def build_network(design: Design) -> Any:
     blocks = _Blocks(design)
     inputs = keras.Input(design.shape)
     body = blocks.grid_body if design.layout is Layout.GRID else blocks.token_body
-    # Beside a linear path the network starts silent, so it begins as good as that path.
-    start = blocks.initializer() if design.layout is Layout.GRID else "zeros"
-    return keras.Model(inputs, layers.Dense(design.classes, kernel_initializer=start)(body(inputs)))
+    # Starting silent, it begins as good as the linear path, or without one at even odds.
+    output = layers.Dense(design.classes, kernel_initializer="zeros")
+    return keras.Model(inputs, output(body(inputs)))
 
 
 class _Blocks:
@@ -72,7 +72,7 @@ class _Blocks:
             (steps, tokens, width),
             bias_axes="me",
             activation="relu",
-            kernel_initializer=self.initializer(),
+            kernel_initializer=self._initializer(),
             kernel_regularizer=keras.regularizers.L2(self._design.l2),
         )(self._dropout(inputs))
         if steps > 1:
@@ -88,12 +88,12 @@ class _Blocks:
             x = self._encode(x, expansion=2)
         return self._head(x, (width,))
 
-    def initializer(self) -> Any:
+    def _initializer(self) -> Any:
         return keras.initializers.GlorotUniform(next(self._seeds))
 
     def _convolve(self, x: Any, filters: int, padding: str) -> Any:
         size = min(3, x.shape[1])
-        start = self.initializer()
+        start = self._initializer()
         return layers.Conv1D(filters, size, padding=padding, kernel_initializer=start)(x)
 
     def _lstm(self, units: int, **options: bool) -> Any:
@@ -101,7 +101,7 @@ class _Blocks:
         return layers.LSTM(
             units,
             unroll=True,
-            kernel_initializer=self.initializer(),
+            kernel_initializer=self._initializer(),
             recurrent_initializer=keras.initializers.Orthogonal(seed=next(self._seeds)),
             seed=next(self._seeds),
             **options,
@@ -111,7 +111,7 @@ class _Blocks:
         """One Transformer encoder layer."""
         width = x.shape[-1]
         attention = layers.MultiHeadAttention(
-            _HEADS, width // _HEADS, kernel_initializer=self.initializer()
+            _HEADS, width // _HEADS, kernel_initializer=self._initializer()
         )
         x = layers.LayerNormalization()(x + attention(x, x))
         return layers.LayerNormalization()(
@@ -126,7 +126,7 @@ class _Blocks:
         return x
 
     def _dense(self, units: int, **options: Any) -> Any:
-        return layers.Dense(units, kernel_initializer=self.initializer(), **options)
+        return layers.Dense(units, kernel_initializer=self._initializer(), **options)
 
     def _dropout(self, x: Any) -> Any:
         return layers.Dropout(self._design.dropout, seed=next(self._seeds))(x)

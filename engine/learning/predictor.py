@@ -1,7 +1,7 @@
 """A fitted pipeline: reference, selection, scaling, linear path and network."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,50 +9,67 @@ from affectscope.engine.learning.design import Design
 from affectscope.engine.learning.linear import LinearPath
 from affectscope.engine.learning.metrics import log_softmax
 from affectscope.engine.learning.recipes import Reference
-from affectscope.engine.learning.samples import Samples
 from affectscope.engine.learning.slots import IntArray, Slots
 from affectscope.engine.recording import FloatArray
 
-Network = Callable[[FloatArray], FloatArray]
-"""From rows of inputs to rows of logits, in TensorFlow or in LiteRT."""
+Runner = Callable[[FloatArray], FloatArray]
+"""From rows of a network's inputs to rows of logits, in TensorFlow or in LiteRT."""
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """`weights` are in Keras's order, and empty before training."""
+
+    design: Design
+    slots: Slots
+    weights: tuple[FloatArray, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`weights` are the Keras network's, in Keras's order. A linear model has no `design`."""
+    """The logits are the sum of the parts that it has. `prior` rules out classes never seen."""
 
     reference: Reference
-    slots: Slots
-    linear: LinearPath
-    design: Design | None
-    weights: tuple[FloatArray, ...] = ()
+    prior: FloatArray
+    linear: LinearPath | None
+    network: Network | None
 
     @property
     def steps(self) -> int:
-        return self.design.shape[0] if self.design else 1
+        return self.network.design.shape[0] if self.network else 1
 
     @property
     def parameters(self) -> int:
-        in_path = np.count_nonzero(self.linear.weights) + np.count_nonzero(self.linear.biases)
-        return int(in_path) + sum(weight.size for weight in self.weights)
+        in_path = int(np.count_nonzero(self.linear.weights)) if self.linear else 0
+        return in_path + (sum(each.size for each in self.network.weights) if self.network else 0)
 
-    def inputs(self, samples: Samples, rows: IntArray) -> FloatArray:
-        """Rows by time steps by tokens by places."""
-        return self.slots.arrange(samples.sequences(self.reference, rows, self.steps))
+    @property
+    def used(self) -> IntArray:
+        parts = (self.linear, self.network and self.network.slots)
+        return np.unique(np.concatenate([part.used for part in parts if part]))
 
-    def log_probabilities(self, inputs: FloatArray, network: Network | None) -> FloatArray:
-        logits = self.linear.logits(inputs[:, -1])
-        if network is not None:
+    def with_features(self, columns: IntArray) -> "Predictor":
+        """The same predictor, for values that hold only these features."""
+        network = self.network and replace(self.network, slots=self.network.slots.among(columns))
+        return replace(
+            self, linear=self.linear and self.linear.with_features(columns), network=network
+        )
+
+    def log_probabilities(self, related: FloatArray, runner: Runner | None) -> FloatArray:
+        """From rows by time steps by features, already compared with the reference."""
+        logits = np.zeros((len(related), len(self.prior)))
+        if self.linear:
+            logits += self.linear.logits(related[:, -1])
+        if self.network and runner:
+            inputs = self.network.slots.arrange(related)
             # That a window has nothing to say must not count as evidence.
-            logits += network(inputs) * inputs[:, -1].any(axis=(1, 2))[:, None]
-        return log_softmax(logits)
+            logits += runner(inputs) * inputs[:, -1].any(axis=(1, 2))[:, None]
+        return log_softmax(logits + self.prior)
 
-    def keras_network(self) -> Network | None:
+    def keras_runner(self) -> Runner | None:
         """Valid until the next fit of the same design, with which it shares its graph."""
-        if self.design is None:
+        if self.network is None:
             return None
-        from affectscope.engine.learning.trainer import trainer_for
+        from affectscope.engine.learning.trainer import trainer_with
 
-        trainer = trainer_for(self.design)
-        trainer.network.set_weights(self.weights)
-        return trainer.logits
+        return trainer_with(self.network).logits

@@ -27,7 +27,7 @@ def score_outcomes(
     rows = np.concatenate([outcome.fold.test for outcome in scored])
     probabilities = np.concatenate([outcome.probabilities for outcome in scored])
     labels, person, predicted = samples.labels[rows], samples.person[rows], _top(probabilities)
-    judge = Judge(labels, person, samples.trial[rows], cross_validated=len(scored) > 1)
+    judge = Judge(labels, person, samples.trial[rows], cross_validated=split is not None)
     score = _score_model(judge, predicted, split)
     guesses = {
         name: np.concatenate([outcome.baselines[name] for outcome in scored])
@@ -125,7 +125,9 @@ def _notes(samples: Samples, judge: Judge, split: Split | None) -> list[str]:
     for number, name in enumerate(samples.classes):
         trials = len(np.unique(judge.trial[judge.labels == number]))
         if trials < _RARE_CLASS_TRIALS:
-            notes.append(f"{name} was tested on {trials} trials only, so its recall says little.")
+            notes.append(
+                f"{name} was tested on {trials} of the trials only, so its recall says little."
+            )
     if split in (None, Split.PARTICIPANT) and not judge.over_people:
         notes.append(
             f"With fewer than {LEAST_PEOPLE} people, the interval and the test are over trials "

@@ -31,7 +31,7 @@ class Judge:
     labels: IntArray
     person: IntArray
     trial: IntArray
-    cross_validated: bool = True
+    cross_validated: bool
     strata: IntArray | None = None
 
     @property
@@ -47,7 +47,9 @@ class Judge:
         value = float(np.clip(weights @ right, 0, 1))
         residuals = self._residuals(right.astype(float), weights)
         # With every answer right the residuals vanish, so the test also asks what luck can do.
-        luck = self._variance_by_luck(predicted, weights)
+        luck = max(
+            self._variance_by_luck(predicted, weights, by) for by in (self.trial, self._units)
+        )
         spread = max(self._variance(residuals, self._units), luck) + self.cross_validated * luck
         p_value = self._p_value(value - self.chance, spread)
         return Score(
@@ -108,13 +110,13 @@ class Judge:
         sums = np.bincount(_numbered(units), residuals)
         return float(sums @ sums * len(sums) / max(len(sums) - 1, 1))
 
-    def _variance_by_luck(self, predicted: IntArray, weights: FloatArray) -> float:
-        """The score's variance if the trials' predictions were dealt out at random."""
-        trial = _numbered(self.trial)
-        shape = (trial.max() + 1, max(predicted.max(), self.labels.max()) + 1)
+    def _variance_by_luck(self, predicted: IntArray, weights: FloatArray, units: IntArray) -> float:
+        """The score's variance if the units' predictions were dealt out at random."""
+        unit = _numbered(units)
+        shape = (unit.max() + 1, max(predicted.max(), self.labels.max()) + 1)
         said, worth = np.zeros(shape), np.zeros(shape)
-        np.add.at(said, (trial, predicted), 1)
-        np.add.at(worth, (trial, self.labels), weights)
+        np.add.at(said, (unit, predicted), 1)
+        np.add.at(worth, (unit, self.labels), weights)
         said /= said.sum(axis=1, keepdims=True)
         said, worth = said - said.mean(axis=0), worth - worth.mean(axis=0)
         return float(np.sum((said.T @ said) * (worth.T @ worth)) / max(shape[0] - 1, 1))
@@ -128,7 +130,7 @@ class Judge:
         """Wilson's interval at the effective sample size, so a perfect score still has one."""
         size = float(len(np.unique(self.trial)))
         if variance > 1e-15:
-            size = value * (1 - value) / variance
+            size = min(size, value * (1 - value) / variance)
         reach = special.stdtrit(self._freedom, 1 - ALPHA / 2) ** 2 / size
         half = np.sqrt(reach * value * (1 - value) + reach**2 / 4)
         low, high = ((value + reach / 2 + side * half) / (1 + reach) for side in (-1, 1))

@@ -67,9 +67,9 @@ class Slots:
     def used(self) -> IntArray:
         return np.unique(self.columns[self.columns != EMPTY])
 
-    def renumbered(self) -> "Slots":
-        """The same slots, for values that hold only the used features."""
-        columns = np.where(self.columns == EMPTY, EMPTY, np.searchsorted(self.used, self.columns))
+    def among(self, features: IntArray) -> "Slots":
+        """The same slots, for values that hold only these features, in rising order."""
+        columns = np.where(self.columns == EMPTY, EMPTY, np.searchsorted(features, self.columns))
         return Slots(columns, self.scaling)
 
     def arrange(self, values: FloatArray) -> FloatArray:

@@ -1,6 +1,7 @@
 """Trains a network. Its graph is compiled once and serves every fold of the same design."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from affectscope.engine.learning.design import Design
 from affectscope.engine.learning.native_log import silenced
+from affectscope.engine.learning.predictor import Network
 from affectscope.engine.recording import FloatArray
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -30,23 +32,30 @@ _PREDICTION_ROWS = 512
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
 
 
+def trainer_with(network: Network) -> "Trainer":
+    """The design's one trainer, with a fresh optimiser and the network's weights, if it has any."""
+    trainer = _compiled(network.design)
+    trainer.reset(network.weights)
+    return trainer
+
+
 @lru_cache(maxsize=4)
-def trainer_for(design: Design) -> "Trainer":
+def _compiled(design: Design) -> "Trainer":
     return Trainer(design)
 
 
 class Trainer:
-    """Holds one network with its optimiser. Call `reset` before each new fit."""
+    """Holds one network with its optimiser."""
 
     def __init__(self, design: Design) -> None:
         self._design = design
-        self.network = build_network(design)
-        self._trained = [variable.value for variable in self.network.trainable_variables]
+        self._network = build_network(design)
+        self._trained = [variable.value for variable in self._network.trainable_variables]
         self._moments = [
             [tf.Variable(tf.zeros_like(weight)) for _ in range(2)] for weight in self._trained
         ]
         self._steps = tf.Variable(0.0)
-        self._state = [variable.value for variable in self.network.variables]
+        self._state = [variable.value for variable in self._network.variables]
         self._state += [self._steps, *(moment for pair in self._moments for moment in pair)]
         self._start = [variable.numpy() for variable in self._state]
         batches = (None, design.batch_rows)
@@ -63,16 +72,20 @@ class Trainer:
         )
         self._forward = self._inference(rows=None)
 
-    def reset(self) -> None:
+    def reset(self, weights: Sequence[FloatArray]) -> None:
         for variable, value in zip(self._state, self._start, strict=True):
             variable.assign(value)
+        if weights:
+            self._network.set_weights(weights)
+
+    def weights(self) -> tuple[FloatArray, ...]:
+        return tuple(self._network.get_weights())
 
     def train_epoch(
         self,
         inputs: FloatArray,
         offsets: FloatArray,
         targets: FloatArray,
-        *,
         gamma: float,
         learning_rate: float,
     ) -> tuple[float, float]:
@@ -102,7 +115,7 @@ class Trainer:
 
     def _inference(self, rows: int | None) -> Any:
         return tf.function(
-            lambda inputs: self.network(inputs, training=False),
+            lambda inputs: self._network(inputs, training=False),
             autograph=False,
             input_signature=[tf.TensorSpec((rows, *self._design.shape))],
         )
@@ -120,12 +133,12 @@ class Trainer:
 
     def _step(self, inputs: Any, offsets: Any, targets: Any, gamma: Any, rate: Any) -> Any:
         with tf.GradientTape() as tape:
-            logits = self.network(inputs, training=True) + offsets
+            logits = self._network(inputs, training=True) + offsets
             log_p = tf.nn.log_softmax(logits)
             # The floor keeps the gradient finite for a gamma under 1.
             focus = tf.maximum(1 - tf.exp(log_p), 1e-6) ** gamma
             loss = -tf.reduce_sum(targets * focus * log_p) / self._design.batch_rows
-            penalised = loss + tf.add_n(self.network.losses)
+            penalised = loss + tf.add_n(self._network.losses)
         self._adam(tape.gradient(penalised, self._trained), rate)
         right = tf.equal(tf.argmax(logits, 1), tf.argmax(targets, 1))
         return tf.stack([loss, tf.reduce_mean(tf.cast(right, tf.float32))])

@@ -1,6 +1,5 @@
 """Trains a model on all rows, after cross-validation has given its card a score."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -58,10 +57,10 @@ def train(
     task = Task(recipe, evaluation.split is Split.PARTICIPANT, start)
     with threadpool_limits(1):
         predictor = fit(samples, rows, task, "final model", on_epoch).predictor
-    if not len(predictor.slots.used):
+    if not len(predictor.used):
         raise InputError("No feature varies between the trials, so there is nothing to learn from.")
-    samples = samples.with_features(predictor.slots.used)
-    predictor = replace(predictor, slots=predictor.slots.renumbered())
+    samples = samples.with_features(predictor.used)
+    predictor = predictor.with_features(predictor.used)
     features = _describe_features(samples, table)
     importance = _importance(predictor, samples, features)
     card = ModelCard(
@@ -129,7 +128,7 @@ def _importance(
     rows = np.unique(np.linspace(0, len(samples.labels) - 1, _ROWS_FOR_IMPORTANCE).astype(np.intp))
     related = samples.sequences(predictor.reference, rows, predictor.steps)
     members = Columns(features).of_signal
-    return explain(predictor, predictor.keras_network(), related, members)[1]
+    return explain(predictor, predictor.keras_runner(), related, members)[1]
 
 
 def _baseline_window_s(table: "FeatureTable", samples: Samples, reference: Reference) -> float:
@@ -140,10 +139,8 @@ def _baseline_window_s(table: "FeatureTable", samples: Samples, reference: Refer
 
 
 def _to_litert(predictor: Predictor) -> bytes:
-    if predictor.design is None:
+    if predictor.network is None:
         return b""
-    from affectscope.engine.learning.trainer import trainer_for
+    from affectscope.engine.learning.trainer import trainer_with
 
-    trainer = trainer_for(predictor.design)
-    trainer.network.set_weights(predictor.weights)
-    return trainer.to_litert()
+    return trainer_with(predictor.network).to_litert()

@@ -30,16 +30,25 @@ def word_verdict(
     time_matched: Score | None,
 ) -> str:
     """`confounds` are the baselines that beat chance and that the model does not beat."""
-    finding = "Better than chance" if score.above_chance else "No better than chance"
-    sentences = [f"{finding}: balanced accuracy {describe(score)}, where chance is {chance:.2f}."]
-    if not score.above_chance:
-        return sentences[0]
+    sentences = [
+        f"{_finding(score, chance)}: balanced accuracy {describe(score)}, where chance is {chance:.2f}."
+    ]
     if confounds:
         rivals = [f"{BASELINE_TITLES[name]} ({baselines[name].value:.2f})" for name in confounds]
         sentences.append(f"It is no better than a confound: {' or '.join(rivals)}.")
+    if not score.above_chance:
+        return " ".join(sentences)
     if any(name in baselines and baselines[name].above_chance for name in CLOCKS):
         sentences.append(_word_schedule(time_matched))
     return " ".join(sentences)
+
+
+def _finding(score: Score, chance: float) -> str:
+    if score.above_chance:
+        return "Better than chance"
+    if score.interval[0] > chance:
+        return "No better than chance, once people's own favourite classes are allowed for"
+    return "No better than chance"
 
 
 def _word_schedule(time_matched: Score | None) -> str:
