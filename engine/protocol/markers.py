@@ -78,6 +78,13 @@ def trials_from_markers(annotations: Iterable[Annotation], participant: str) -> 
     return tuple(map(_without_impossible_ratings, trials))
 
 
+def still_running(trials: tuple[Trial, ...], now_s: float) -> tuple[Trial, ...]:
+    """For a live view: a last trial whose end has not come yet reaches up to the present."""
+    if not trials or (last := trials[-1]).exclusion != NEVER_ENDED:
+        return trials
+    return (*trials[:-1], replace(last, duration_s=max(now_s - last.onset_s, 0.0), exclusion=""))
+
+
 def skipped_numbers(annotations: Iterable[Annotation]) -> set[int]:
     """The numbers of the planned trials that the operator skipped."""
     marks = map(read_marker, annotations)

@@ -65,7 +65,8 @@ def retire_pseudonym(folder: Path, pseudonym: str) -> None:
 
 
 def was_used(folder: Path, pseudonym: str) -> bool:
-    return pseudonym.casefold() in map(str.casefold, _read(folder).used)
+    register = _read(folder)
+    return pseudonym.casefold() in map(str.casefold, [*register.used, *register.retired])
 
 
 def _read(folder: Path) -> _Register:

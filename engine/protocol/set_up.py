@@ -1,5 +1,6 @@
 """What is checked before a recording starts, and kept with it."""
 
+import math
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from affectscope.engine.recording import ChannelRef, Purpose
 if TYPE_CHECKING:
     from affectscope.engine.features.contract import Verdict
 
+CHECK = "electrode_check"
 _UNPLANNED_S = 3600.0
 
 
@@ -44,7 +46,9 @@ class DiskForecast:
 
 
 def size_text(size_bytes: float) -> str:
-    return f"{size_bytes / 1e9:,.1f} GB" if size_bytes >= 1e9 else f"{size_bytes / 1e6:.1f} MB"
+    return (
+        f"{size_bytes / 1e9:,.1f} GB" if size_bytes >= 1e9 else f"{math.ceil(size_bytes / 1e6)} MB"
+    )
 
 
 def doubts(
@@ -68,10 +72,13 @@ def doubts(
     return found
 
 
-def set_up_record(status: Status, verdicts: Mapping[ChannelRef, "Verdict"]) -> dict[str, Any]:
-    """Session metadata: the electrode check, and the streams that were missing."""
-    check = [
+def electrode_check(verdicts: Mapping[ChannelRef, "Verdict"]) -> list[dict[str, str]]:
+    return [
         {"stream": ref.stream, "channel": ref.label, "verdict": str(v.level), "reason": v.reason}
         for ref, v in verdicts.items()
     ]
-    return {"electrode_check": check, "set_up": {"missing_streams": list(status.missing)}}
+
+
+def set_up_record(status: Status, verdicts: Mapping[ChannelRef, "Verdict"]) -> dict[str, Any]:
+    """Session metadata: the electrode check, and the streams that were missing."""
+    return {CHECK: electrode_check(verdicts), "set_up": {"missing_streams": list(status.missing)}}

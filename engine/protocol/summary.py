@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from affectscope.engine.features.settings import ProcessingSettings
 
 ENOUGH_USABLE = 0.8
+# Metadata. When the only device dies, its samples alone do not show that the session went on.
+SILENT_END = "silent_before_stop_s"
 # Quality is judged in pieces of about this length: long enough for breaths, short for memory.
 _PIECE_S = 30.0
 _MOST_LISTED = 8
@@ -56,7 +58,7 @@ def usable_shares(
     usable_s: dict[str, float] = defaultdict(float)
     for done, (start_s, stop_s) in enumerate(pieces):
         progress(done, len(pieces), "Checking the signals")
-        result = analyser.analyse(start_s, stop_s, wanted=Wanted(0))
+        result = analyser.analyse(start_s, stop_s, wanted=Wanted.FEATURES)
         for signal, share in result.usable.items():
             usable_s[signal] += share * (stop_s - start_s)
     total_s = sum(stop_s - start_s for start_s, stop_s in pieces)
@@ -124,7 +126,9 @@ def _streams(recording: Recording) -> Finding:
 
 
 def _gaps(recording: Recording) -> Finding:
-    faults = []
+    end_s, faults = max([recording.duration_s, *(t.stop_s for t in recording.trials)]), []
+    if silent_s := recording.metadata.get(SILENT_END):
+        faults.append(f"No stream sent anything in the last {silent_s:.0f} s before Stop")
     for stream in (stream for stream in recording.regular_streams if stream.segments):
         # A second and a few samples at either end are only the streams' different latencies.
         slack_s = 1.5 + 2 / stream.rate_hz
@@ -134,7 +138,7 @@ def _gaps(recording: Recording) -> Finding:
             lost_s = sum(stop_s - start_s for start_s, stop_s in gaps)
             count = "a gap" if len(gaps) == 1 else f"{len(gaps)} gaps"
             faults.append(f"{stream.name} has {count} ({lost_s:.1f} s) from {gaps[0][0]:.0f} s")
-        if (short_s := recording.duration_s - stream.stop_s) > slack_s:
+        if (short_s := end_s - stream.stop_s) > slack_s:
             faults.append(f"{stream.name} ended {short_s:.1f} s early")
     return Finding("Gaps", f"{_listed(faults) or 'None'}.", not faults)
 

@@ -54,7 +54,7 @@ class Banners(QWidget):
         self._show_notices()
 
     def show_status(self, alarms: Sequence[str], notices: Sequence[str]) -> None:
-        self.alarm.setText(_lines(alarms))
+        self.alarm.setText(_lines(alarms).replace("\n", "    "))
         self.alarm.setVisible(bool(alarms))
         self._standing = [notice for notice in notices if notice not in self._dismissed]
         self._show_notices()

@@ -19,7 +19,7 @@ class ChannelDialog(FormDialog):
         self._shown = ""
         self._wirings: dict[str, tuple[ChannelRole, ...]] = {}
         self.streams, self.wirings = QComboBox(), QComboBox()
-        self.table = ChannelTable(recording.signals)
+        self.table = ChannelTable(session.plugin_signals)
         self._device = label(role="muted", wrap=True)
         top = row(
             label("Stream"),

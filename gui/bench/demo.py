@@ -17,6 +17,7 @@ from affectscope.engine.errors import InputError
 from affectscope.engine.home import user_folder
 from affectscope.engine.outputs import refuse_existing, whole_file
 from affectscope.engine.recording import Estimate
+from affectscope.engine.recording.marks import percent
 from affectscope.gui.display import has_display
 from affectscope.gui.main import create_application
 from affectscope.gui.window import MainWindow
@@ -144,8 +145,8 @@ class _Demo(QObject):
         truth = next(
             (name for onset_s, _, name in reversed(states) if onset_s < estimate.time_s), ""
         )
-        sure = estimate.probabilities[estimate.label]
+        sure = percent(estimate.probabilities[estimate.label])
         print(
-            f"{estimate.time_s:4.0f} s  estimate {estimate.label} ({sure:.0%})  simulated {truth}",
+            f"{estimate.time_s:4.0f} s  estimate {estimate.label} {sure:>4}  simulated {truth}",
             flush=True,
         )

@@ -15,6 +15,7 @@ from affectscope.engine.protocol.markers import Mark, write_marker
 from affectscope.engine.protocol.pseudonyms import claim_pseudonym, next_pseudonym, session_path
 from affectscope.engine.protocol.rehearsal import Simulator
 from affectscope.engine.protocol.study import Design, Study, study_of_session
+from affectscope.engine.protocol.summary import SILENT_END
 from affectscope.engine.recording import (
     Annotation,
     AnnotationKind,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 NO_STUDY = Study(Design(name="No study"))
 _USUAL_STREAMS = "bench_streams"
 _KEPT_ESTIMATES = 400
+_CHECK_AFTER_S = 15.0
 
 
 class Desk(QObject):
@@ -57,7 +59,7 @@ class Desk(QObject):
         self.baseline_onset_s: float | None = None
         self._ticked: list[str] = []
         self._usual = set(recall(_USUAL_STREAMS, [], list[str]))
-        self._borrows_baseline = False
+        self._borrows_baseline = self._is_sped_up = self._lacks_check = False
         self._axis: Path | None = None
 
     @property
@@ -75,6 +77,11 @@ class Desk(QObject):
             return list(self.simulator.choices if self.simulator else ())
         return list(dict.fromkeys([*self.study.streams, *self._ticked]))
 
+    def shown_s(self) -> float:
+        """The present, for drawing. The clock of a sped-up replay runs far ahead of its samples."""
+        now_s = self.session.now_s()
+        return min(now_s, self.session.recording().duration_s) if self._is_sped_up else now_s
+
     def poll(self) -> None:
         before, self.status = self.status, self.session.status()
         recording = self.session.recording()
@@ -83,6 +90,12 @@ class Desk(QObject):
         if not self.study.streams and self.is_idle and (new := set(usual) - set(self._ticked)):
             self._ticked += sorted(new)
             self._choose()
+        connected = {stream.choice for stream in self.status.streams}
+        self._is_sped_up = any(
+            h.speed > 1 for h in self.session.available() if h.choice in connected
+        )
+        if self._lacks_check and self.is_recording and recording.duration_s > _CHECK_AFTER_S:
+            self._save_check()
         if self._borrows_baseline and recording.baseline:
             self.borrow_baseline(None)
         if self.status.phase is Phase.SAVED and before.phase is not Phase.SAVED:
@@ -90,18 +103,23 @@ class Desk(QObject):
             self.saved.emit(self.status.path)
 
     def set_study(self, study: Study) -> None:
+        """Saving the open study again keeps the participant who is in the chair."""
+        settings, is_same = study.processing(), study.path and study.path == self.study.path
         self.study = self.session_study = study
-        self._ticked = []
-        self.session.set_settings(study.processing())
-        self.set_purpose(self.purpose)
+        self._ticked = self._ticked if is_same else []
+        self.session.set_settings(settings)
+        self.set_purpose(self.purpose, participant=self.participant if is_same else "")
 
-    def set_purpose(self, purpose: Purpose) -> None:
+    def set_purpose(self, purpose: Purpose, *, participant: str = "") -> None:
         self.purpose = purpose
         if purpose is not Purpose.REHEARSAL:
             self.use_simulator(None)
         self.session.set_roles(() if purpose is Purpose.REHEARSAL else self.study.channels)
         self._choose()
-        self.next_participant()
+        if participant:
+            self.set_participant(participant)
+        else:
+            self.next_participant()
 
     def use_simulator(self, simulator: Simulator | None) -> None:
         if self.simulator:
@@ -187,6 +205,7 @@ class Desk(QObject):
             path, self.participant, purpose, metadata, seconds=seconds, overwrite=overwrite
         )
         self.session_study, self.calibrating = study, block is not None
+        self._lacks_check = not metadata[set_up.CHECK]
         self.poll()
 
     def resume(self, path: Path, so_far: Recording) -> None:
@@ -223,6 +242,9 @@ class Desk(QObject):
     def stop(self) -> None:
         if self.baseline_onset_s is not None:
             self.toggle_baseline()
+        regular = [stream for stream in self.status.streams if stream.nominal_rate_hz]
+        if self.is_recording and regular and all(stream.stalled for stream in regular):
+            self.session.put_metadata(SILENT_END, min(stream.age_s or 0.0 for stream in regular))
         self.session.stop()
         self.poll()
 
@@ -230,6 +252,12 @@ class Desk(QObject):
         self.session.on_estimate = None
         self.session.close()
         self.use_simulator(None)
+
+    def _save_check(self) -> None:
+        """For a recording that began before there were any verdicts."""
+        if (readings := self.session.readings()) and readings.time_s >= _CHECK_AFTER_S:
+            self._lacks_check = False
+            self.session.put_metadata(set_up.CHECK, set_up.electrode_check(readings.verdicts))
 
     def _choose(self) -> None:
         self.session.choose(self.choices)

@@ -25,7 +25,7 @@ _TONES: dict[str, Tone] = {
     "good": "good",
 }
 _MARKS = {"danger": "×", "warning": "!", "muted": "?", "good": "✓"}
-_GAP, _FAULT_HEIGHT, _TILE_HEIGHT, _TILE_WIDTH = 6, 76, 44, 150
+_GAP, _FAULT_HEIGHT, _TILE_HEIGHT, _TILE_WIDTH = 6, 84, 52, 150
 
 _Row = tuple[str, Tone, str]
 
@@ -62,19 +62,26 @@ class _Board(ExplainedView):
             text = box.adjusted(badge.width() + 9, 0, -4, 0)
             if box.height() == _TILE_HEIGHT:
                 write_line(
-                    painter, text, name, theme.colors.text, 19 if len(name) < 9 else 14, bold=True
+                    painter, text, name, theme.colors.text, 24 if len(name) < 7 else 14, bold=True
                 )
                 continue
             fault, _, advice = reason.partition(": ")
-            head = text.adjusted(0, 3, 0, -38)
-            write_line(painter, head, f"{name}: {fault}", theme.colors.text, 22, bold=True)
-            below, side = text.adjusted(0, 38, 0, 0), Align.AlignLeft | Align.AlignTop
+            head = text.adjusted(0, 4, 0, -38)
+            write_line(
+                painter,
+                head,
+                f"{name}: {fault}",
+                theme.colors.text,
+                28 if len(name + fault) < 28 else 21,
+                bold=True,
+            )
+            below, side = text.adjusted(0, 46, 0, 0), Align.AlignLeft | Align.AlignTop
             write(
                 painter,
                 below,
                 advice[:1].upper() + advice[1:],
                 color=theme.colors.text,
-                size=15,
+                size=18 if len(advice) * 9.5 < text.width() else 14,
                 align=side,
             )
 
@@ -94,7 +101,7 @@ class ElectrodeCheck(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.headline, self.board, self.head = label(), _Board(), HeadMap()
-        self.headline.setStyleSheet("font-size: 28px")
+        self.headline.setStyleSheet("font-size: 36px")
         scroll = QScrollArea(widgetResizable=True)
         scroll.setWidget(self.board)
         scroll.viewport().setAutoFillBackground(False)
@@ -108,7 +115,8 @@ class ElectrodeCheck(QWidget):
     def show_verdicts(self, recording: Recording, verdicts: Mapping[ChannelRef, "Verdict"]) -> None:
         rows: list[_Row] = []
         scalp: dict[str, Tone] = {}
-        for ref, channel in recording.channels():
+        # The head map shows the good EEG channels anyway, so the other sensors come first.
+        for ref, channel in sorted(recording.channels(), key=lambda c: c[1].signal == Signal.EEG):
             if (verdict := verdicts.get(ref)) is None and channel.signal in (
                 Signal.MARKER,
                 Signal.MOTION,

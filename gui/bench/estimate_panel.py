@@ -7,10 +7,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QToolButton
 
 from affectscope.engine.recording import Estimate
-from affectscope.gui.bench.readouts import plain_tip
 from affectscope.gui.theme import icon, set_role
 from affectscope.gui.widgets.estimates import ProbabilityBars
-from affectscope.gui.widgets.parts import button, column, label, panel, row
+from affectscope.gui.widgets.parts import button, column, label, panel, plain_tip, row
 from affectscope.gui.widgets.plane import AffectPlane
 
 if TYPE_CHECKING:
@@ -40,7 +39,6 @@ class EstimatePanel(QFrame):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.models.setAccessibleName("Model")
-        self.models.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.models.activated.connect(self._model_picked)
         self.hidden = QToolButton(checkable=True, toolTip="Hide the estimates (H)")
         self.hidden.setIcon(icon("eye-off-outline"))
@@ -74,7 +72,7 @@ class EstimatePanel(QFrame):
         self.about.setText(card.summary() if card else "")
         details = "\n\n".join(f"{title}\n{text}" for title, text in card.details()) if card else ""
         self.about.setToolTip(plain_tip(details))
-        self.show_reason("Waiting for signals" if card else "")
+        self.show_reason("Waiting for signals" if card else "Choose a model above")
 
     def show_estimate(self, estimate: Estimate) -> None:
         if not estimate.probabilities:
@@ -115,7 +113,7 @@ class EstimatePanel(QFrame):
             (self.verdict, shown),
             (self._hidden_note, not shown),
             (self.truth, shown and bool(self.truth.text())),
-            (self.plane, shown and card and card.is_quadrant),
+            (self.plane, shown and (card is None or card.is_quadrant)),
             (self.bars, shown and card and not card.is_quadrant),
             (self.shares, answered),
             (self._shares_heading, answered),

@@ -1,6 +1,5 @@
 """The row of live read-outs: heart rate, skin conductance, band powers and a plugin's own."""
 
-import html
 import math
 from collections.abc import Sequence
 from itertools import groupby
@@ -13,6 +12,7 @@ from PySide6.QtWidgets import QToolTip
 from affectscope.engine.palette import signal_color
 from affectscope.gui.theme import theme
 from affectscope.gui.widgets.painted import Align, PaintedView
+from affectscope.gui.widgets.parts import plain_tip
 
 if TYPE_CHECKING:
     from affectscope.engine.features.result import Reading
@@ -21,11 +21,7 @@ _ROW_HEIGHT, _GAP, _LEAST_WIDTH, _MOST_WIDTH = 62, 6, 104, 190
 # This many read-outs of one signal in one unit, such as EEG's bands, share a tile.
 _LEAST_TO_SHARE = 4
 _SHARED_WEIGHT = 0.5
-
-
-def plain_tip(text: str) -> str:
-    """A tooltip that wraps, and shows any markup in the text as it is."""
-    return text and "<p>" + html.escape(text).replace("\n", "<br>") + "</p>"
+_OVER = ", averaged over the last seconds"
 
 
 def write_line(
@@ -106,13 +102,17 @@ class Readouts(ExplainedView):
         width = (box.width() - 20) / len(tile)
         for place, reading in enumerate(tile):
             cell = QRectF(box.left() + 17 + place * width, box.top() + 6, width, 16)
-            story = f"{reading.title}: {reading.reason or reading.text}"
+            story = f"{reading.title}: {reading.reason or reading.text + _OVER}"
             self.explanations.append((cell.adjusted(0, -6, 0, 40), story))
             _draw_reading(painter, cell, reading, small=len(tile) > 1)
 
 
 def _weight(tile: list["Reading"]) -> float:
-    return max(1.0, _SHARED_WEIGHT * len(tile))
+    return (
+        _SHARED_WEIGHT * len(tile)
+        if len(tile) > 1
+        else min(max(len(tile[0].title) / 15, 0.92), 1.5)
+    )
 
 
 def _draw_card(painter: QPainter, box: QRectF) -> None:

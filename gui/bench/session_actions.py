@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QInputDialog
 
 from affectscope.engine.acquisition.status import Phase
 from affectscope.engine.errors import InputError
@@ -17,6 +19,9 @@ from affectscope.gui.bench.desk import Desk
 from affectscope.gui.bench.participant import ParticipantWindow
 from affectscope.gui.context import Workspace
 from affectscope.gui.widgets.tasks import TaskBar
+
+if TYPE_CHECKING:
+    from affectscope.engine.protocol.withdrawal import Withdrawal
 
 
 class SessionActions(QObject):
@@ -86,7 +91,8 @@ class SessionActions(QObject):
         desk = self._desk
         if self.participant_window or not (desk.is_recording and desk.session_study.runs_trials):
             return
-        if not desk.session.now_s():
+        so_far = desk.session.recording()
+        if not so_far.duration_s:
             self._tell("The trials can start once the first sample has arrived.")
             return
         made = runner.TrialRunner(
@@ -94,7 +100,7 @@ class SessionActions(QObject):
             desk.participant,
             desk.session.now_s,
             desk.mark,
-            earlier=desk.session.recording().annotations,
+            earlier=so_far.annotations,
             rule=self._window.context.rating_rule,
         )
         self.participant_window = ParticipantWindow(made)
@@ -102,6 +108,17 @@ class SessionActions(QObject):
         has_own_screen = self.participant_window.open_beside(self._window.screen())
         if not has_own_screen and desk.purpose is not Purpose.REHEARSAL:
             self.screen_shared.emit()
+
+    def watch(self) -> None:
+        """No trial runs without its recording, and a calibration starts its trials by itself."""
+        desk, screen = self._desk, self.participant_window
+        if screen is None:
+            if desk.calibrating and desk.is_recording and desk.session.recording().duration_s:
+                self.start_trials()
+        elif screen.runner.phase is not runner.Phase.DONE:
+            is_unseen = screen.runner.phase is runner.Phase.INSTRUCTIONS and not screen.isVisible()
+            if is_unseen or not desk.is_recording:
+                self._end_trials()
 
     def command(self, name: str) -> None:
         """Call the runner's pause, resume, skip, repeat or end_stimulus."""
@@ -128,6 +145,30 @@ class SessionActions(QObject):
             "Start",
             partial(self._record_if_sure, block),
         )
+
+    def withdraw(self, participant: str) -> None:
+        def plan(_: object) -> "Withdrawal":
+            from affectscope.engine.protocol.withdrawal import plan_withdrawal
+
+            return plan_withdrawal(participant.strip(), folder)
+
+        def remove(found: "Withdrawal") -> None:
+            said = f"The data of {found.participant} were removed, and the pseudonym is retired."
+            self.recovering.start(
+                "Removing", lambda _: found.carry_out(), lambda _: self._tell(said), self._tell
+            )
+
+        def confirm(found: "Withdrawal") -> None:
+            question = f"Remove the data of {found.participant}? This cannot be undone."
+            ask(self._window, question, found.describe(), "Remove", partial(remove, found))
+
+        folder = self._desk.study.sessions_folder
+        self.recovering.start("Looking for sessions", plan, confirm, self._tell)
+
+    def ask_who_withdraws(self) -> None:
+        name, given = QInputDialog.getText(self._window, "Withdrawn consent", "Pseudonym")
+        if given:
+            self.withdraw(name)
 
     def look_for_unfinished(self) -> None:
         found = self.unfinished_found.emit

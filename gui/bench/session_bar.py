@@ -9,6 +9,7 @@ from affectscope.gui.theme import icon, set_role
 from affectscope.gui.widgets.parts import button, label, row
 from affectscope.gui.widgets.traces_axis import clock_text
 
+_BEHIND_S = 3.0
 _PURPOSES = {Purpose.REAL: "Real", Purpose.PILOT: "Pilot", Purpose.REHEARSAL: "Rehearsal"}
 
 
@@ -41,8 +42,6 @@ class SessionBar(QFrame):
         self.record = button("", self.record_toggled.emit)
         self.record.setFixedWidth(124)
         self.record.setToolTip("Key: Ctrl+R")
-        for part in (self.study, self.purpose, self.notes, self.record):
-            part.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         who = (
             self.study,
             label("Participant", "muted"),
@@ -76,7 +75,9 @@ class SessionBar(QFrame):
             Phase.UNSAVED: (f"{name} is not saved yet", "danger", "Save again"),
         }[phase]
         self.saved.setText(text)
-        set_role(self.saved, "danger" if recording and now_s - status.saved_up_to_s > 3 else tone)
+        set_role(
+            self.saved, "danger" if recording and now_s - status.saved_up_to_s > _BEHIND_S else tone
+        )
         self.clock.setText(clock_text(int(now_s), 0))
         self.clock.setVisible(recording)
         self.record.setText(action)

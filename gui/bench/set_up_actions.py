@@ -39,8 +39,12 @@ class SetUpActions(QObject):
         self._simulator_name = "rehearsal"
 
     def reopen_last_study(self) -> None:
-        if last := recall(_LAST_STUDY, "", str):
-            self.open_study(Path(last))
+        try:
+            self._desk.set_study(NO_STUDY)
+            if last := recall(_LAST_STUDY, "", str):
+                self.open_study(Path(last))
+        except (InputError, OSError) as error:
+            self._tell(error)
 
     def begin_demo(self) -> None:
         """A rehearsal on a simulator of its own, whatever study was open last."""
@@ -96,6 +100,8 @@ class SetUpActions(QObject):
         editor.open()
 
     def set_purpose(self, purpose: Purpose) -> None:
+        if purpose is self._desk.purpose or not self._desk.is_idle:
+            return
         was_rehearsal = self._desk.purpose is Purpose.REHEARSAL
         self._desk.set_purpose(purpose)
         if was_rehearsal != (purpose is Purpose.REHEARSAL):

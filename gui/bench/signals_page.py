@@ -81,6 +81,7 @@ class SignalsPage(QWidget):
         self._filter_button.setMenu(menu)
         self._filter_button.setStyleSheet("QPushButton { padding: 3px 12px }")
         span = QComboBox(toolTip="The time in view")
+        span.setStyleSheet("QComboBox { padding-top: 2px; padding-bottom: 2px }")
         span.addItems([f"{seconds} s" for seconds in _SPANS_S])
         span.setCurrentIndex(1)
         span.activated.connect(
@@ -104,6 +105,4 @@ class SignalsPage(QWidget):
             tool.setIcon(icon(name))
             tool.clicked.connect(action)
             parts.append(tool)
-        for part in parts:
-            part.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         return panel(row(*parts, spacing=4))

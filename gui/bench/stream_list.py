@@ -1,26 +1,31 @@
 """The streams on the network: which are ticked, how each is flowing, and which are missing."""
 
+import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
     QFrame,
     QListWidget,
     QListWidgetItem,
+    QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
 )
 
 from affectscope.engine.acquisition.status import Flow, Status, StreamStatus
+from affectscope.engine.protocol.set_up import DiskForecast
+from affectscope.engine.recording import Basis, Recording
 from affectscope.engine.sessions.header import StreamHeader
-from affectscope.gui.bench.readouts import plain_tip, write_line
+from affectscope.gui.bench.readouts import write_line
 from affectscope.gui.theme import set_role, theme
 from affectscope.gui.widgets.painted import Align, tinted, write
-from affectscope.gui.widgets.parts import button, column, label, row
+from affectscope.gui.widgets.parts import button, column, label, plain_tip, row
 
 _ROW = Qt.ItemDataRole.UserRole
+_THIS_HOST = socket.gethostname()
 _Index = QModelIndex | QPersistentModelIndex
 
 
@@ -38,7 +43,7 @@ class StreamRow:
 
 
 def stream_rows(
-    headers: Sequence[StreamHeader], status: Status, chosen: Sequence[str]
+    headers: Sequence[StreamHeader], status: Status, chosen: Sequence[str], recording: Recording
 ) -> list[StreamRow]:
     """Missing streams first. A stream that went away keeps its row for as long as it is ticked."""
     rows = [
@@ -46,15 +51,24 @@ def stream_rows(
         for c in status.missing
     ]
     connected = {stream.choice: stream for stream in status.streams}
+    untyped = {
+        s.name
+        for s in recording.regular_streams
+        if all(c.basis is Basis.UNKNOWN for c in s.channels)
+    }
     found = {header.choice: header for header in headers}
     for choice in sorted({*connected, *found}, key=str.casefold):
         header, stream = found.get(choice), connected.get(choice)
         story = _story(header) if header else choice
         if stream:
-            rows.append(StreamRow(choice, stream.name, *_flow(stream), True, story))
+            rows.append(
+                StreamRow(
+                    choice, stream.name, *_flow(stream, untyped=stream.name in untyped), True, story
+                )
+            )
         elif header:
             rate = f"{header.rate_hz:g} Hz" if header.rate_hz else "events"
-            facts = f"{header.channel_count} ch · {rate} · {header.host}"
+            facts = f"{header.channel_count} ch · {rate} · {_place(header.host)}"
             rows.append(
                 StreamRow(
                     choice,
@@ -69,14 +83,18 @@ def stream_rows(
     return rows
 
 
-def _flow(stream: StreamStatus) -> tuple[str, str, str]:
-    rate = f"{stream.measured_rate_hz:.1f} Hz" if stream.measured_rate_hz else "–"
+def _flow(stream: StreamStatus, *, untyped: bool) -> tuple[str, str, str]:
+    rate = f"{stream.measured_rate_hz:.1f} Hz" if stream.measured_rate_hz else ""
     rate = rate if stream.nominal_rate_hz else f"{stream.samples} events"
     age = "" if stream.age_s is None else f"{stream.age_s:.{int(stream.age_s < 10)}f} s ago"
-    facts = " · ".join(filter(None, [rate, age, stream.host]))
+    facts = " · ".join(filter(None, [rate, age, _place(stream.host)]))
     if stream.flow is Flow.FLOWING:
-        return "●", facts, "good"
+        return ("Set channels", facts, "warning") if untyped else ("●", facts, "good")
     return stream.flow.capitalize(), facts, "danger" if stream.stalled else "muted"
+
+
+def _place(host: str) -> str:
+    return "local" if host == _THIS_HOST else host
 
 
 def _story(header: StreamHeader) -> str:
@@ -96,7 +114,11 @@ class _TwoLines(QStyledItemDelegate):
         tone, alarming = getattr(colors, stream.tone), stream.tone == "danger"
         if alarming:
             painter.fillRect(box.adjusted(0, 1, 0, -1), tinted(tone, 0.18))
-        super().paint(painter, option, index)
+        _draw_tick_box(
+            painter, QRectF(box.left() + 3, box.center().y() - 7.5, 15, 15), stream.ticked
+        )
+        if option.state & QStyle.StateFlag.State_HasFocus:
+            painter.fillRect(box, tinted(colors.accent, 0.1))
         top = QRectF(box.left() + 25, box.top() + 3, box.width() - 30, 17)
         write(
             painter,
@@ -112,6 +134,16 @@ class _TwoLines(QStyledItemDelegate):
         )
         write_line(painter, top.translated(0, 15), stream.facts, colors.muted, 11)
         painter.restore()
+
+
+def _draw_tick_box(painter: QPainter, box: QRectF, ticked: bool) -> None:
+    """Qt's own box has no visible edge in the dark theme."""
+    colors = theme.colors
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QColor(colors.accent if ticked else colors.muted))
+    painter.setBrush(QColor(colors.accent if ticked else colors.panel))
+    painter.drawRoundedRect(box, 3, 3)
+    write(painter, box, "✓" * ticked, color=colors.on_accent, size=12, bold=True)
 
 
 class StreamList(QFrame):
@@ -170,9 +202,9 @@ class StreamList(QFrame):
         self.all.setEnabled(not all(stream.ticked for stream in rows))
         self.channels.setEnabled(any(stream.ticked for stream in rows))
 
-    def show_disk(self, text: str, *, enough: bool) -> None:
-        self.disk.setText(text)
-        set_role(self.disk, "muted" if enough else "danger")
+    def show_disk(self, disk: DiskForecast) -> None:
+        self.disk.setText(disk.describe() if disk.enough else f"Too little room: {disk.describe()}")
+        set_role(self.disk, "muted" if disk.enough else "danger")
 
     def _item_changed(self, item: QListWidgetItem) -> None:
         self.ticked.emit(item.data(_ROW).choice, item.checkState() == Qt.CheckState.Checked)

@@ -56,7 +56,7 @@ class RowsTable(QTableWidget):
         super().__init__(0, len(fields))
         self._fields = fields
         self.setHorizontalHeaderLabels([field_title(name) for name in fields])
-        self.horizontalHeader().setDefaultSectionSize(88)
+        self.horizontalHeader().setDefaultSectionSize(98)
         self.horizontalHeader().setSectionResizeMode(
             fields.index(wide), QHeaderView.ResizeMode.Stretch
         )
@@ -121,7 +121,7 @@ class StudyEditor(FormDialog):
         self.pages = self._lay_out()
         place = row(label("File"), (self.path, 1), button("Browse…", self._choose_path))
         super().__init__("Study", place, self.pages, parent=parent)
-        self.resize(980, 600)
+        self.resize(1120, 600)
 
     def apply(self) -> None:
         path = Path(self.path.text().strip()).expanduser()

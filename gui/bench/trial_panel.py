@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton
 
 from affectscope.engine.protocol.runner import Phase, TrialRunner
@@ -95,7 +95,7 @@ class TrialPanel(QFrame):
         if study.runs_trials:
             self.headline.setText(f"{done} of {expected} done" if done else f"{expected} trials")
             advice = "" if session else " Press Record first."
-            self.detail.setText(f"About {max(study.expected_s / 60, 1):.0f} min in all.{advice}")
+            self.detail.setText(f"About {max(study.expected_s / 60, 1):.0f} min.{advice}")
             self.start.setText("Go on with the trials" if done else "Start the trials")
             self.start.setEnabled(session is not None)
             self._show_buttons(self.start)
@@ -103,9 +103,7 @@ class TrialPanel(QFrame):
         number = done + bool(trials and not trials[-1].duration_s)
         counted = f"Trial {number}" + (f" of {expected}" if expected else "")
         self.headline.setText("Baseline" if in_baseline else counted if trials else "No trials")
-        self.detail.setText(
-            trials[-1].stimulus if trials else "A study file or PsychoPy can run them."
-        )
+        self.detail.setText(trials[-1].stimulus if trials else "A study or PsychoPy runs them.")
         self.baseline.setText("End the baseline" if in_baseline else "Start a baseline")
         self.baseline.setEnabled(session is not None)
         self._show_buttons(self.baseline)
@@ -126,6 +124,4 @@ class TrialPanel(QFrame):
 def _button(text: str, clicked: Callable[[], object], key: str) -> QPushButton:
     made = button(text, clicked)
     made.setToolTip(f"Key: {key}")
-    # The space bar belongs to the participant.
-    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return made

@@ -2,21 +2,24 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtWidgets import QAbstractButton, QComboBox, QTabWidget
 
 from affectscope.engine.protocol.calibration import why_calibrate
+from affectscope.engine.protocol.markers import still_running
+from affectscope.engine.protocol.runner import Phase
 from affectscope.engine.protocol.set_up import DiskForecast
 from affectscope.engine.recording import Annotation, AnnotationKind, Estimate, Purpose, Recording
 from affectscope.gui.bench.banners import Banners, NoteEntry, RecoveryOffer
 from affectscope.gui.bench.desk import NO_STUDY, Desk
 from affectscope.gui.bench.electrodes import ElectrodeCheck
 from affectscope.gui.bench.estimate_panel import EstimatePanel
-from affectscope.gui.bench.readouts import Readouts, plain_tip
+from affectscope.gui.bench.readouts import Readouts
 from affectscope.gui.bench.session_actions import SessionActions
 from affectscope.gui.bench.session_bar import SessionBar
 from affectscope.gui.bench.set_up_actions import SetUpActions
@@ -26,10 +29,11 @@ from affectscope.gui.bench.summary_page import SummaryPage
 from affectscope.gui.bench.trial_panel import TrialPanel
 from affectscope.gui.context import Context, Workspace
 from affectscope.gui.widgets.estimates import LabelledSpan
-from affectscope.gui.widgets.parts import button, card, column, empty_view, panel, row
+from affectscope.gui.widgets.parts import button, card, column, empty_view, panel, plain_tip, row
+from affectscope.gui.widgets.tasks import TaskBar
 from affectscope.gui.widgets.traces import GAIN_STEP
 
-_FRAME_MS, _STATUS_MS = 33, 200
+_FRAME_MS, _STATUS_MS, _DISK_MS = 33, 200, 1000
 # An estimate comes every second. One this old would pass for the present.
 _STALE_S = 4.0
 
@@ -50,6 +54,7 @@ class BenchWorkspace(Workspace):
         self.signals = SignalsPage(empty_view("No signals yet", advice, rehearse))
         self.electrodes, self.summary = ElectrodeCheck(), SummaryPage()
         self.pages = QTabWidget()
+        self._disk = TaskBar(self, silent=True)
         self._library: list[str] = []
         self._readings: object = None
         self._estimated_at = 0.0
@@ -60,8 +65,8 @@ class BenchWorkspace(Workspace):
         self._timers = [
             self._every(_FRAME_MS, self._draw_frame),
             self._every(_STATUS_MS, self.refresh),
+            self._every(_DISK_MS, self._look_at_disk),
         ]
-        self.desk.set_study(NO_STUDY)
         self.set_up.reopen_last_study()
         self.running.look_for_unfinished()
         self.refresh()
@@ -76,6 +81,7 @@ class BenchWorkspace(Workspace):
         for timer in self._timers:
             timer.stop()
         self.note.finish()
+        self._disk.cancel()
         for part in (self.set_up, self.running, self.summary, self.desk):
             part.shut_down()
 
@@ -86,23 +92,40 @@ class BenchWorkspace(Workspace):
     def refresh(self) -> None:
         desk, session = self.desk, self.desk.session
         desk.poll()
-        status, recording, now_s = desk.status, session.recording(), session.now_s()
+        self.running.watch()
+        status, recording, now_s = desk.status, session.recording(), desk.shown_s()
         runner = self.running.runner
-        if desk.calibrating and desk.is_recording and now_s and not runner:
-            self.running.start_trials()
         problem = [runner.problem] if runner and runner.problem else []
         self.banners.show_status([*status.alarms, *problem], status.notices)
         self.bar.show_status(status, now_s, simulated=recording.simulated)
-        self.streams.show_rows(stream_rows(session.available(), status, desk.choices))
-        disk = DiskForecast.of(desk.session_study, status.bytes_per_s)
-        self.streams.show_disk(disk.describe(), enough=disk.enough)
+        self.streams.show_rows(stream_rows(session.available(), status, desk.choices, recording))
         self._show_trials()
         self._show_readings(recording)
         self._show_model_state(recording, now_s)
 
     def _draw_frame(self) -> None:
-        if self.signals.isVisible():
-            self.signals.follow(self.desk.session.recording(), self.desk.session.now_s())
+        if not self.signals.isVisible():
+            return
+        recording, now_s, runner = (
+            self.desk.session.recording(),
+            self.desk.shown_s(),
+            self.running.runner,
+        )
+        if (
+            runner.phase in (Phase.BASELINE, Phase.STIMULUS)
+            if runner
+            else not self.desk.session_study.runs_trials
+        ):
+            recording = replace(recording, trials=still_running(recording.trials, now_s))
+        self.signals.follow(recording, now_s)
+
+    def _look_at_disk(self) -> None:
+        """In a thread, since a network drive may take its time."""
+        study, bytes_per_s = self.desk.session_study, self.desk.status.bytes_per_s
+        if not self._disk.busy:
+            self._disk.start(
+                "", lambda _: DiskForecast.of(study, bytes_per_s), self.streams.show_disk, str
+            )
 
     def _show_trials(self) -> None:
         desk = self.desk
@@ -155,6 +178,11 @@ class BenchWorkspace(Workspace):
         if design.hide_estimates:
             self.estimate.hidden.setChecked(True)
 
+    def _page_turned(self) -> None:
+        """The electrode check is read from afar, so it gets the estimate's room too."""
+        self.signals.tools.setVisible(self.pages.currentWidget() is self.signals)
+        self.estimate.setVisible(self.pages.currentWidget() is not self.electrodes)
+
     def _show_summary(self, path: Path, losses: tuple[str, ...]) -> None:
         self.summary.show_session(path, losses)
         self.pages.setCurrentWidget(self.summary)
@@ -197,7 +225,7 @@ class BenchWorkspace(Workspace):
             self.pages.addTab(page, title)
         self.pages.setCornerWidget(self.signals.tools)
         self.pages.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.pages.currentChanged.connect(lambda index: self.signals.tools.setVisible(index == 0))
+        self.pages.currentChanged.connect(self._page_turned)
         left = panel(column((self.streams, 1), self.trials, spacing=6))
         left.setFixedWidth(246)
         self.estimate.setFixedWidth(290)
@@ -205,6 +233,9 @@ class BenchWorkspace(Workspace):
         tasks = (self.running.training, self.running.recovering)
         above = (self.bar, self.recovery, self.banners, self.note, *tasks, self.readouts)
         self.setLayout(column(*above, (middle, 1), margin=6, spacing=6))
+        # A click must not leave the keyboard on a control: it is the participant's as well.
+        for control in (*self.findChildren(QAbstractButton), *self.findChildren(QComboBox)):
+            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
     def _connect_set_up(self) -> None:
         desk, set_up, menu = self.desk, self.set_up, self.bar.study_menu
@@ -214,6 +245,7 @@ class BenchWorkspace(Workspace):
         menu.addAction("Work without a study", partial(set_up.use_study, NO_STUDY))
         menu.addSeparator()
         menu.addAction("Calibrate to this person…", self.running.offer_calibration)
+        menu.addAction("Withdraw a participant…", self.running.ask_who_withdraws)
         desk.changed.connect(self._show_session)
         desk.model_changed.connect(self._show_model)
         desk.estimated.connect(self._show_estimate)
@@ -260,6 +292,7 @@ class BenchWorkspace(Workspace):
         running.trials_moved.connect(self._show_trials)
         running.screen_shared.connect(partial(self.estimate.hidden.setChecked, True))
         running.calibrated.connect(self.use_model)
+        running.calibrated.connect(lambda _: self.pages.setCurrentWidget(self.signals))
         running.unfinished_found.connect(self.recovery.offer)
 
     def _add_keys(self) -> None:
