@@ -78,7 +78,8 @@ class _Draft:
         self._recording = recording
         self._annotations = list(recording.annotations)
         self._trials = list(recording.trials)
-        self._corrections = list(recording.corrections)
+        self._corrections = dict.fromkeys(recording.corrections)
+        self._added = {_slot(fix): fix for fix in recording.corrections if fix.added}
         self._bad = {ref: channel.bad for ref, channel in recording.channels()}
 
     def apply(self, change: Change) -> bool:
@@ -166,20 +167,27 @@ class _Draft:
 
     def _correct(self, change: EventChange) -> None:
         """Deleting an event that the user added takes the addition back, and nothing else."""
-        channel, kind = change.channel, change.kind
-        if (from_s := change.from_s) is not None:
-            added = [
-                fix
-                for fix in self._corrections
-                if abs(fix.time_s - from_s) <= _SAME_TIME_S
-                and (fix.channel, fix.kind, fix.added) == (channel, kind, True)
-            ]
-            if added:
-                self._corrections.remove(added[-1])
+        if change.from_s is not None:
+            removal = EventCorrection(change.channel, change.kind, change.from_s, added=False)
+            near = (_slot(removal, offset) for offset in (0, -1, 1))
+            if slot := next((slot for slot in near if slot in self._added), None):
+                del self._corrections[self._added.pop(slot)]
             else:
-                self._corrections.append(EventCorrection(channel, kind, from_s, added=False))
+                self._append(removal)
         if change.to_s is not None:
-            self._corrections.append(EventCorrection(channel, kind, change.to_s, added=True))
+            addition = EventCorrection(change.channel, change.kind, change.to_s, added=True)
+            self._corrections.pop(self._added.get(_slot(addition), addition), None)
+            self._added[_slot(addition)] = addition
+            self._append(addition)
+
+    def _append(self, correction: EventCorrection) -> None:
+        """Corrections apply in order, so a repeat goes to the end."""
+        self._corrections.pop(correction, None)
+        self._corrections[correction] = None
+
+
+def _slot(correction: EventCorrection, offset: int = 0) -> tuple[ChannelRef, str, int]:
+    return correction.channel, correction.kind, round(correction.time_s / _SAME_TIME_S) + offset
 
 
 def _distance_s(one: Annotation | Trial | Baseline, other: Annotation | Trial) -> float:

@@ -69,9 +69,12 @@ class Editing(QObject):
             AnnotationDialog(self._document, mark, self._canvas, new=False).open()
 
     def delete(self, target: Annotation | Trial | PickedEvent | None = None) -> None:
-        """By default the event, annotation or trial that is selected."""
+        """By default the selected event or annotation. A stray key never deletes a trial."""
         document = self._document
-        target = target or self._canvas.picked or document.mark
+        if target is None and self._pointer.editing_events:
+            target = self._canvas.picked
+        elif target is None and isinstance(document.mark, Annotation):
+            target = document.mark
         if isinstance(target, PickedEvent):
             document.apply(steps.change_event(target.channel, target.kind, target.time_s, None))
         elif isinstance(target, Trial):

@@ -130,15 +130,22 @@ def _recorded(recording: Recording) -> list[_Run]:
     by_model: dict[str, list[Estimate]] = {}
     for estimate in recording.estimates:
         by_model.setdefault(estimate.model, []).append(estimate)
-    summaries = recording.metadata.get("models", {})
-    return [
-        _Run(f"{name}, as recorded", summaries.get(name, "Its score was not saved."), estimates)
-        for name, estimates in by_model.items()
-    ]
+    runs = []
+    for name, estimates in by_model.items():
+        summary = recording.metadata.get("models", {}).get(name, "Its score was not saved.")
+        runs.append(_Run(f"{name}, as recorded", _about(summary, estimates), estimates))
+    return runs
+
+
+def _about(summary: str, estimates: Sequence[Estimate]) -> str:
+    """The model's score, and the caveats that its last answer carried."""
+    answered = (estimate for estimate in reversed(estimates) if estimate.probabilities)
+    notes = next((estimate.state.get("notes", ()) for estimate in answered), ())
+    return " ".join([summary, *notes])
 
 
 def _estimate(recording: Recording, path: Path, progress: Progress) -> _Run:
-    from affectscope.engine.learning.estimator import estimate_recording, mismatches
+    from affectscope.engine.learning.estimator import estimate_recording
     from affectscope.engine.learning.model_file import load_model
 
     model = load_model(path)
@@ -147,8 +154,7 @@ def _estimate(recording: Recording, path: Path, progress: Progress) -> _Run:
         reasons = Counter(estimate.reason for estimate in estimates).most_common(1)
         why = reasons[0][0] if reasons else "The recording is too short."
         raise InputError(f"{model.name} gives no estimate for this recording. {why}")
-    about = [model.card.summary(), *mismatches(model, recording)]
+    about = _about(model.card.summary(), estimates)
     if recording.participant.casefold() in map(str.casefold, model.card.participants):
-        about.append(f"It was trained on a {recording.participant}: if that is this person, it")
-        about.append("will agree with these trials more than with a new person's.")
-    return _Run(model.name, " ".join(about), estimates, path)
+        about += f" Someone called {recording.participant} is in its training data."
+    return _Run(model.name, about, estimates, path)

@@ -15,6 +15,8 @@ from affectscope.gui.widgets.tasks import TaskBar
 from affectscope.gui.widgets.traces_axis import clock_text
 
 _SETTLE_MS = 200
+# A wider view is for finding one's way, and is measured only when it is selected.
+_MOST_VALUES_IN_VIEW = 3_000_000
 
 
 class Inspector(QWidget):
@@ -63,13 +65,13 @@ class Inspector(QWidget):
         self._features_task.cancel()
 
     def _reset(self) -> None:
-        self.stop()
-        self._spectra_for = self._features_for = None
         self._clear("Measuring…")
         self.caption.clear()
         self._timer.start()
 
     def _clear(self, reason: str) -> None:
+        self.stop()
+        self._spectra_for = self._features_for = None
         self.spectra.clear(reason)
         self.features.view.explain(reason)
 
@@ -93,6 +95,10 @@ class Inspector(QWidget):
         self.caption.setText(
             f"{kind}  {clock_text(start_s, decimals)} TO {clock_text(stop_s, decimals)}"
         )
+        values = span_analysis.values_per_second(document.recording) * document.span_s
+        if not document.selection and values > _MOST_VALUES_IN_VIEW:
+            self._clear("Select a span, or zoom in, to measure it.")
+            return
         if page is self.spectra:
             self._start_spectra(request, document.focus, document.cleaned)
         if page is self.features or "eeg" in document.recording.signals:

@@ -29,7 +29,8 @@ def _with_curves(lane: Lane, document: Document, found: Found) -> Iterator[Lane]
     # A curve is laid over a trace only where the two share a unit, a zero and a direction.
     fitting = ["tonic", "envelope"] if is_cleaned else ["tonic"] * (lane.unit != DEAP_GSR_UNIT)
     over = [name for name, (_, unit) in curves.items() if name in fitting and unit == lane.unit]
-    note = lane.note or " ".join(f"+{name}" for name in over)
+    fault = found.faults.get(lane.channel, "").partition(":")[0]
+    note = lane.note or fault or " ".join(f"+{name}" for name in over)
     yield replace(lane, curves=(*lane.curves, *(curves[name][0] for name in over)), note=note)
     for name, (curve, unit) in curves.items():
         if name not in over:

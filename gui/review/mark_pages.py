@@ -49,7 +49,8 @@ class AnnotationsPage(_ListPage):
             Column("Label", swatch=True),
             Column("Length", 66, numeric=True),
         )
-        self._buttons = button("Change…", editing.change), button("Delete", editing.delete)
+        delete = button("Delete", lambda: editing.delete(document.mark))
+        self._buttons = button("Change…", editing.change), delete
         buttons = row(button("Add…", editing.annotate), *self._buttons)
         self.setLayout(column(self.search, (self.table, 1), self.note, buttons, spacing=6))
         self.search.textChanged.connect(self.refresh)

@@ -104,6 +104,7 @@ class Pointer(QObject):
             return
         elif mark := self.mark_at(position):
             document.select_mark(mark)
+            document.seek(max(mark.onset_s, document.start_s))
         elif self.editing_events and lane is not None:
             self._begin_event(event, lane)
         else:

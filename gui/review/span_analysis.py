@@ -15,8 +15,7 @@ from affectscope.engine.recording import AnnotationKind, Channel, ChannelRef, Re
 from affectscope.gui.review.detections import CLEANED
 from affectscope.gui.review.rows import Row
 
-MOST_VALUES = 20_000_000
-
+_MOST_VALUES = 20_000_000
 _ROUNDING_S = 0.01
 
 
@@ -81,11 +80,15 @@ def channel_spectra(
     return ChannelSpectra(spectra, stream.channels[row], own is not None)
 
 
+def values_per_second(recording: Recording) -> float:
+    return sum(len(stream.channels) * stream.rate_hz for stream in recording.regular_streams)
+
+
 def _check(request: Request) -> None:
     recording = request.recording
-    per_second = sum(len(stream.channels) * stream.rate_hz for stream in recording.regular_streams)
-    if per_second * (request.stop_s - request.start_s) > MOST_VALUES:
-        raise InputError(f"Select {MOST_VALUES // per_second:,.0f} s or less to measure it here.")
+    per_second = values_per_second(recording)
+    if per_second * (request.stop_s - request.start_s) > _MOST_VALUES:
+        raise InputError(f"Select {_MOST_VALUES // per_second:,.0f} s or less to measure it here.")
     if any(
         request.start_s + _ROUNDING_S < start_s < request.stop_s - _ROUNDING_S
         for start_s, _, _ in runs_of(recording)[1:]

@@ -18,16 +18,16 @@ from affectscope.gui.widgets.traces_axis import clock_text
 
 
 class Viewer(QFrame):
-    """Its keys work anywhere in `scope`."""
+    """Its keys work anywhere in its parent."""
 
-    def __init__(self, document: Document, scope: QWidget) -> None:
-        super().__init__()
+    def __init__(self, document: Document, parent: QWidget) -> None:
+        super().__init__(parent)
         self._document = document
         self.canvas = Canvas(document)
         self.pointer = Pointer(self.canvas)
         self.editing = Editing(self.canvas, self.pointer)
         self.playback = Playback(document)
-        self.tools = Tools(scope, self.canvas, self.pointer, self.editing, self.playback)
+        self.tools = Tools(parent, self.canvas, self.pointer, self.editing, self.playback)
         self.estimating = TaskBar()
         self.estimates = EstimatesStrip(document, self.estimating)
         self.overview = Overview(self.canvas)

@@ -39,21 +39,21 @@ class ReviewWorkspace(Workspace):
         self.inspector: Inspector | None = None
         self._sources = Sources(())
         self.tasks = TaskBar()
-        self.header = Header()
+        # Built from the outside in: moving a widget to a new parent styles all within it again.
+        self._pages = QStackedWidget(self)
+        self.setLayout(column((self._pages, 1), self.tasks, margin=6, spacing=4))
+        self._pages.addWidget(self._welcome())
+        self.header, views = Header(), QSplitter(objectName="review")
+        self._pages.addWidget(panel(column(self.header, (views, 1), spacing=6)))
         self.people = RowTable(Column("Participant"), Column("File"))
         self.trials = TrialList(self.document)
-        views = QSplitter(objectName="review")
+        views.addWidget(card("", self.people, (self.trials, 1), margin=8))
         self.viewer = Viewer(self.document, views)
         self._side = card("", margin=8)
-        for part in (card("", self.people, (self.trials, 1), margin=8), self.viewer, self._side):
-            views.addWidget(part)
+        views.addWidget(self._side)
         views.setStretchFactor(1, 1)
         views.setCollapsible(1, False)
-        views.setSizes([250, 800, 300])
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self._welcome())
-        self._pages.addWidget(panel(column(self.header, (views, 1), spacing=6)))
-        self.setLayout(column((self._pages, 1), self.tasks, margin=6, spacing=4))
+        views.setSizes([240, 810, 300])
         self._connect()
 
     @property

@@ -20,8 +20,8 @@ _TICK_SPACING = 85
 _CLOCK_STEPS_S = (15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 _TITLE_HEIGHT = 10.5
 _TWO_LINES, _THREE_LINES = 21, 44
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_LEFT = int(Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip)
+_RIGHT = _LEFT | int(Qt.AlignmentFlag.AlignRight)
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,7 @@ def use_font(painter: QPainter, pixels: int, *, bold: bool = False) -> None:
 def draw_text(painter: QPainter, box: QRectF, text: str, *, right: bool = False) -> None:
     """One line, shortened to fit its box."""
     fitted = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
-    flags = (_RIGHT if right else _LEFT) | Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip
-    painter.drawText(box, flags, fitted)
+    painter.drawText(box, _RIGHT if right else _LEFT, fitted)
 
 
 def paint_time_axis(painter: QPainter, axis: TimeAxis) -> None:
