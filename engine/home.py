@@ -21,11 +21,23 @@ _SYSTEM_FOLDERS = {
 }
 
 
+_lent_folders: dict[str, Path] = {}
+
+
+def user_folders() -> dict[str, Path]:
+    return {kind: user_folder(kind).resolve() for kind in ("config", "data", "cache")}
+
+
+def use_folders(folders: dict[str, Path]) -> None:
+    """Make a worker process see the settings of the process that it works for."""
+    _lent_folders.update(folders)
+
+
 def user_folder(kind: Literal["config", "data", "cache", "logs"], *parts: str) -> Path:
     """The system's usual folder, or one under AFFECTSCOPE_HOME where that is set."""
     home = os.environ.get("AFFECTSCOPE_HOME")
     base = Path(home, kind) if home else _SYSTEM_FOLDERS[kind]("affectscope", appauthor=False)
-    folder = base.joinpath(*parts)
+    folder = _lent_folders.get(kind, base).joinpath(*parts)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

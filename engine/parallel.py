@@ -1,8 +1,11 @@
 """Work in other processes: on this machine's cores, or on a Dask cluster."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from affectscope.engine.errors import InputError
@@ -10,6 +13,8 @@ from affectscope.engine.progress import Progress, no_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_ONE_JOB_A_PROCESS = threading.RLock()
 
 
 def own_command(*words: str) -> list[str]:
@@ -30,14 +35,37 @@ def map_jobs(
     """Yield work(item) for each item, in order. Inside `on_cluster`, the cluster does the work."""
     import joblib
 
+    from affectscope.engine.home import user_folders
+
     backend, _ = joblib.parallel.get_active_backend()
     clustered = type(backend).__name__ == "DaskDistributedBackend"
     workers = -1 if clustered else max(1, min(joblib.effective_n_jobs(jobs), len(items)))
     progress(0, len(items), activity)
     run = joblib.Parallel(n_jobs=workers, return_as="generator", batch_size=1)
-    for done, result in enumerate(run(joblib.delayed(work)(item) for item in items), start=1):
+    # Dask would park a large argument on one worker and lose it with that worker, so each item
+    # travels inside its function.
+    calls: list[Callable[[], Result]] = [partial(work, item) for item in items]
+    if workers != 1:
+        surroundings = Path.cwd(), user_folders()
+        calls = [partial(_in_worker, call, *surroundings) for call in calls]
+    for done, result in enumerate(run(joblib.delayed(call)() for call in calls), start=1):
         progress(done, len(items), activity)
         yield result
+
+
+def _in_worker(call: Callable[[], Result], folder: Path, user: dict[str, Path]) -> Result:
+    """Relative paths and remembered answers must mean here what they mean to the caller."""
+    from affectscope.engine.home import use_folders
+
+    for needed in (folder, *user.values()):
+        if not needed.is_dir():
+            raise InputError(
+                f"A worker cannot see {needed}. Workers need the caller's file system."
+            )
+    # A Dask worker may have several threads, but a process's compiled networks serve one.
+    with _ONE_JOB_A_PROCESS, chdir(folder):
+        use_folders(user)
+        return call()
 
 
 @contextmanager

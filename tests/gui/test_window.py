@@ -1,0 +1,109 @@
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QImage
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QMessageBox
+
+from affectscope.engine.features.settings import saved_settings
+from affectscope.engine.recording import RatingRule, Ties
+from affectscope.engine.simulation.layouts import write_layout
+from affectscope.gui.faults import FaultReporter, log_path
+from affectscope.gui.figure_files import figures_in, save_figure
+from affectscope.gui.processing_dialog import ProcessingDialog
+from affectscope.gui.rating_rule_dialog import RatingRuleDialog
+from affectscope.gui.window import MainWindow
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    return write_layout("session", tmp_path_factory.mktemp("people"), people=1, trials=4)[0]
+
+
+@pytest.fixture
+def window(qtbot):
+    made = MainWindow()
+    qtbot.addWidget(made)
+    made.show_workspace("Review")
+    made.show()
+    return made
+
+
+def drop(window, path, qtbot):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path)])
+    how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    window.dropEvent(QDropEvent(QPointF(), *how))
+    qtbot.waitUntil(lambda: not window.review.busy, timeout=60_000)
+
+
+def test_a_dropped_file_opens_and_the_next_start_remembers_it(window, session, qtbot):
+    drop(window, session, qtbot)
+    assert window.review.document.recording.participant == "sim-01"
+    window.set_theme("dark")
+    dialog = RatingRuleDialog(window.context, window)
+    dialog.ties.setCurrentText("is high")
+    dialog.accept()
+    window.close()
+
+    again = MainWindow()
+    qtbot.addWidget(again)
+    assert (again.saved.recent, again.saved.theme) == ([session], "dark")
+    assert again.context.rating_rule == RatingRule(ties=Ties.HIGH)
+
+
+def test_every_view_saves_as_png_svg_and_pdf(window, session, qtbot, tmp_path):
+    drop(window, session, qtbot)
+    views = dict(figures_in(window.review))
+    assert {"Signal traces", "Ratings"} <= set(views)
+    for number, view in enumerate(views.values()):
+        png, svg, pdf = (tmp_path / f"{number}.{kind}" for kind in ("png", "svg", "pdf"))
+        for path in (png, svg, pdf):
+            save_figure(view, path)
+        assert QImage(str(png)).size() == view.size() * 3
+        assert QSvgRenderer(str(svg)).isValid()
+        assert pdf.read_bytes().startswith(b"%PDF")
+
+
+def test_processor_settings_are_checked_and_then_saved(window, qtbot):
+    window.menus.edit_processing()
+    qtbot.waitUntil(lambda: window.findChild(ProcessingDialog) is not None, timeout=60_000)
+    dialog = window.findChild(ProcessingDialog)
+    dialog.forms["gsr"].editors["threshold_us"].setText("-1")
+    dialog.accept()
+    assert dialog.isVisible()
+    assert "greater than" in dialog.problem.text()
+    dialog.forms["gsr"].editors["threshold_us"].setText("0.04")
+    dialog.accept()
+    assert saved_settings().processors == {"gsr": {"threshold_us": 0.04}}
+
+
+def test_a_repeated_error_gives_one_dialog_and_one_log_entry(window, qtbot):
+    reporter = FaultReporter(window)
+    for _ in range(3):
+        try:
+            raise KeyError("lost")
+        except KeyError:
+            reporter.report(*sys.exc_info())
+    qtbot.waitUntil(lambda: hasattr(reporter, "_box"))
+    assert isinstance(reporter._box, QMessageBox)
+    assert str(log_path()) in reporter._box.text()
+    assert log_path().read_text().count("KeyError: 'lost'") == 1
+
+
+def test_neither_help_nor_the_first_window_loads_a_heavy_library():
+    script = """
+import sys
+from affectscope.engine.cli.main import build_app
+build_app()
+assert "numpy" not in sys.modules
+from affectscope.gui.main import MainWindow, create_application
+create_application()
+window = MainWindow()
+window.show()
+print(sorted({"scipy", "pandas", "mne", "sklearn", "matplotlib", "tensorflow"} & set(sys.modules)))
+window.close()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
