@@ -68,7 +68,7 @@ def span_spectra(
     length = max(_FEWEST_SAMPLES, min(round(wanted_s * rate_hz), longest // 2)) // 2 * 2
     hop = length // 2
     frequencies_hz = np.fft.rfftfreq(length, 1 / rate_hz)
-    in_band = min(max(np.count_nonzero(frequencies_hz <= band_hz), 4), _MOST_FREQUENCIES)
+    in_band = min(max(int((frequencies_hz <= band_hz).sum()), 4), _MOST_FREQUENCIES)
     # Columns tile the middle halves of the segments.
     first_s, last_s = pieces[0].start_s + hop / 2 / rate_hz, pieces[-1].stop_s - hop / 2 / rate_hz
     columns = min(_MOST_COLUMNS, max(1, int((last_s - first_s) * rate_hz / hop + 1e-6)))

@@ -84,6 +84,7 @@ class Editor:
         self.original = original
         self._places = _places(original.path, original.participant if several_people else "")
         self._identity = _identity(original)
+        self._sizes_read: list[int] = []
         self._load()
 
     @property

@@ -205,15 +205,14 @@ def _derived_streams(
         for trace in result.traces:
             key = trace.channel.stream, tile.signal, trace.name
             groups.setdefault(key, {}).setdefault(tile, []).append(trace)
-    streams, curves = [], {}
+    streams = []
+    curves: dict[ChannelRef, dict[str, tuple[ChannelRef, str]]] = {}
     for (source, signal, name), by_tile in groups.items():
         # No stream of a recording has a line break in its name.
         stream = _joined(f"{source}\n{signal}\n{name}", signal, by_tile)
         streams.append(stream)
         for channel in stream.channels:
-            own: dict[str, tuple[ChannelRef, str]] = curves.setdefault(
-                ChannelRef(source, channel.label), {}
-            )
+            own = curves.setdefault(ChannelRef(source, channel.label), {})
             own[name] = ChannelRef(stream.name, channel.label), channel.unit
     return streams, curves
 

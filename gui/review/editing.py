@@ -128,8 +128,13 @@ class Editing(QObject):
         for group in self.choices_at(QPointF(position)):
             menu.addSeparator()
             for text, act in group.items():
-                menu.addAction(text.replace("&", "&&"), lambda act=act: act())
+                menu.addAction(text.replace("&", "&&"), partial(_run, act))
         menu.popup(self._canvas.viewport().mapToGlobal(position))
 
     def _is_bad(self, channel: ChannelRef) -> bool:
         return dict(self._document.recording.channels())[channel].bad
+
+
+def _run(act: Callable[[], object], _checked: bool = False) -> None:
+    """Keeps the flag that a menu sends away from the optional arguments of `act`."""
+    act()

@@ -13,6 +13,7 @@ from affectscope.engine.progress import Progress
 from affectscope.engine.recording import Estimate, Recording
 from affectscope.engine.recording.marks import percent
 from affectscope.gui.review.document import Document
+from affectscope.gui.review.line import Line
 from affectscope.gui.widgets.estimates import EstimateTimeline, LabelledSpan
 from affectscope.gui.widgets.parts import button, column, label, row
 from affectscope.gui.widgets.tasks import TaskBar
@@ -36,10 +37,10 @@ class EstimatesStrip(QWidget):
         super().__init__()
         self._document, self._tasks = document, tasks
         self._runs: list[_Run] = []
-        self.choice = QComboBox(accessibleName="Whose estimates")
+        self.choice = QComboBox()
+        self.choice.setAccessibleName("Whose estimates")
         self.choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.now, self.about = label(), label(role="muted", wrap=True)
-        self.now.setMinimumWidth(1)
+        self.now, self.about = Line(), label(role="muted", wrap=True)
         self.about.setStyleSheet("font-size: 11px")
         self.again = button("Out of date: estimate again", self._estimate_again, "primary")
         self.timeline = EstimateTimeline(time_axis=False)

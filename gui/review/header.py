@@ -8,6 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton, QWidget
 
 from affectscope.engine.recording import Purpose, Recording
+from affectscope.gui.review.line import Line
 from affectscope.gui.widgets.parts import button, column, label, plain_tip, row, show_problem
 from affectscope.gui.widgets.tasks import TaskBar
 from affectscope.gui.widgets.traces_axis import clock_text
@@ -25,11 +26,10 @@ class Header(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.notices: list[str] = []
-        self.title, self.details = label(role="title"), label(role="muted")
-        self.badge, self.notice = label(role="warning"), label(role="warning")
+        self.title, self.details = label(role="title"), Line("muted")
+        self.badge, self.notice = label(role="warning"), Line("warning")
         self.title.setMaximumWidth(360)
-        for shrinking in (self.details, self.notice):
-            shrinking.setMinimumWidth(1)
+        self.notice.setStyleSheet("font-weight: 400")
         self.more = button("", self._show_notices)
         self._models, self._listing = QMenu(self), TaskBar(self, silent=True)
         self._models.aboutToShow.connect(self._list_models)
@@ -70,7 +70,7 @@ class Header(QWidget):
         self.badge.setText(", ".join(badges))
         self.badge.setVisible(bool(badges))
         self.notices = notices
-        self.notice.setText(" ".join(notices[0].split())[:_LONGEST_NOTICE] if notices else "")
+        self.notice.setText("  ".join(notices[:_MOST_NOTICES])[:_LONGEST_NOTICE])
         self.more.setText(_counted(len(notices), "notice"))
         self.notice.setVisible(bool(notices))
         self.more.setVisible(bool(notices))

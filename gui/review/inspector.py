@@ -7,10 +7,11 @@ from affectscope.engine.recording import ChannelRef, Trial
 from affectscope.gui.review import span_analysis
 from affectscope.gui.review.document import Document
 from affectscope.gui.review.editing import Editing
+from affectscope.gui.review.line import Line
 from affectscope.gui.review.mark_pages import AnnotationsPage, LogPage
 from affectscope.gui.review.span_analysis import Measured, Request
 from affectscope.gui.review.span_pages import FeaturesPage, SpectraPage
-from affectscope.gui.widgets.parts import column, label
+from affectscope.gui.widgets.parts import column
 from affectscope.gui.widgets.tasks import TaskBar
 from affectscope.gui.widgets.traces_axis import clock_text
 
@@ -32,8 +33,7 @@ class Inspector(QWidget):
         for title, page in zip(("Spectra", "Features", "Notes", "Log"), pages, strict=True):
             self.tabs.addTab(title)
             self._pages.addWidget(page)
-        self.caption = label(role="heading")
-        self.caption.setMinimumWidth(1)
+        self.caption = Line("heading")
         self._spectra_task = TaskBar(self, silent=True)
         self._features_task = TaskBar(self, silent=True)
         self._spectra_for: tuple[object, ...] | None = None

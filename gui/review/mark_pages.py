@@ -79,7 +79,9 @@ class AnnotationsPage(_ListPage):
 class LogPage(_ListPage):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.table = RowTable(Column("When", 92), Column("Edit"))
+        self.table = RowTable(Column("When", 86), Column("Edit"))
+        self.table.setWordWrap(True)
+        self.table.verticalHeader().setDefaultSectionSize(50)
         self.setLayout(column((self.table, 1), self.note, spacing=6))
         self.table.chosen.connect(lambda entry: self.note.setText(_entry_row(entry).tip))
 

@@ -120,7 +120,8 @@ def _feature_row(name: str, value: float, result: SpanResult) -> Row:
         tip = f"{name}\n{definition}\nMissing: {result.reasons.get(name, '')}"
         return Row(name, (name, "missing", ""), tip, faded=True)
     unit = _unit(name, result)
-    return Row(name, (name, (value, f"{value:.4g}"), unit), f"{name} ({unit})\n{definition}")
+    text = f"{value:.0f}" if 1e4 <= abs(value) < 1e8 else f"{value:.4g}"
+    return Row(name, (name, (value, text), unit), f"{name} ({unit})\n{definition}")
 
 
 def _scalp(result: SpanResult, analyser: Analyser) -> dict[str, tuple[str, dict[str, float]]]:

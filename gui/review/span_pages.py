@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QStackedWidget, QWidget
 
 from affectscope.gui.review.document import Document
+from affectscope.gui.review.line import Line
 from affectscope.gui.review.rows import Column, RowTable
 from affectscope.gui.review.span_analysis import ChannelSpectra, Measured
 from affectscope.gui.review.spectra_plots import SpectrogramPlot, SpectrumPlot
@@ -43,13 +44,13 @@ class SpectraPage(QWidget):
         super().__init__()
         self._document = document
         self._measured = Measured()
-        self.title = label(role="muted")
-        self.title.setMinimumWidth(1)
+        self.title = Line("muted")
         self.spectrum, self.spectrogram = SpectrumPlot(), SpectrogramPlot()
         self.plots = _OrReason(
             panel(column(self.title, self.spectrum, self.spectrogram, spacing=2))
         )
-        self.measure = QComboBox(accessibleName="What the scalp map shows")
+        self.measure = QComboBox()
+        self.measure.setAccessibleName("What the scalp map shows")
         self.head = HeadMap()
         self.head.setAccessibleName("Scalp map")
         self.map = _OrReason(self.head)
@@ -67,7 +68,7 @@ class SpectraPage(QWidget):
     def show_spectra(self, found: ChannelSpectra) -> None:
         spectra, state = found.spectra, "cleaned" if found.cleaned else "raw"
         self.title.setText(
-            f"{found.channel.label}, {state}: {spectra.segments:,} × {spectra.segment_s:.3g} s"
+            f"{found.channel.label}, {state}: {spectra.segments:,} segments of {spectra.segment_s:.3g} s"
         )
         self.spectrum.show_spectra(found)
         self.spectrogram.show_spectra(found)
@@ -105,7 +106,7 @@ class FeaturesPage(QWidget):
         self.search = QLineEdit(placeholderText="Find, such as “gsr” or “Fz alpha”")
         self.search.setClearButtonEnabled(True)
         self.table = RowTable(
-            Column("Feature"), Column("Value", 78, numeric=True), Column("Unit", 54)
+            Column("Feature"), Column("Value", 74, numeric=True), Column("Unit", 60)
         )
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self._remark, self._detail = (

@@ -29,6 +29,7 @@ class Tools(QToolBar):
         self._document = canvas.document
         self.named: dict[str, QAction] = {}
         self.setIconSize(QSize(18, 18))
+        self.setStyleSheet("QToolBar { spacing: 1px; } QToolButton { padding: 3px 2px; }")
         for add_group in (partial(self._add_playback, playback), self._add_zoom, self._add_display):
             add_group()
             self.addSeparator()
@@ -74,7 +75,10 @@ class Tools(QToolBar):
     def _add_playback(self, playback: Playback) -> None:
         play = self._add_tool("Play or pause", "play", playback.toggle, "Space")
         playback.playing_changed.connect(lambda on: play.setIcon(icon("pause" if on else "play")))
-        self.speed = QComboBox(accessibleName="Playback speed", toolTip="Playback speed")
+        self.speed = QComboBox()
+        self.speed.setAccessibleName("Playback speed")
+        self.speed.setToolTip("Playback speed")
+        self.speed.setFixedWidth(72)
         self.speed.addItems([f"{speed:g}×" for speed in SPEEDS])
         self.speed.setCurrentIndex(SPEEDS.index(playback.speed))
         self.speed.currentIndexChanged.connect(lambda i: setattr(playback, "speed", SPEEDS[i]))
@@ -100,7 +104,8 @@ class Tools(QToolBar):
         holder.setDefaultWidget(self.channels)
         menu.addAction(holder)
         menu.aboutToShow.connect(self.channels.fill)
-        show = QToolButton(toolTip="Choose the channels to show")
+        show = QToolButton()
+        show.setToolTip("Choose the channels to show")
         show.setText("Show ▾")
         show.setStyleSheet("QToolButton::menu-indicator { image: none; }")
         show.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)

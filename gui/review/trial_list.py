@@ -29,7 +29,8 @@ class TrialList(QWidget):
         super().__init__()
         self._document = document
         self._rated: list[Trial] = []
-        self.filter = QComboBox(accessibleName="Class of trials to list")
+        self.filter = QComboBox()
+        self.filter.setAccessibleName("Class of trials to list")
         self.filter.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
@@ -62,7 +63,7 @@ class TrialList(QWidget):
         self.filter.currentIndexChanged.connect(self._fill)
         self.table.chosen.connect(document.go_to)
         self.table.opened.connect(self.edit_requested)
-        self.plane.point_clicked.connect(lambda index: document.go_to(self._rated[index]))
+        self.plane.point_clicked.connect(self._open_point)
 
     def step(self, direction: int) -> None:
         """Go to the next or the previous trial in the list, as it is sorted and filtered."""
@@ -79,6 +80,13 @@ class TrialList(QWidget):
 
     def resizeEvent(self, event: object) -> None:
         self._choose_columns()
+
+    def _open_point(self, index: int) -> None:
+        """Whole-number ratings put several trials on one point. Each click opens the next."""
+        ratings = self._rated[index].valence, self._rated[index].arousal
+        alike = [trial for trial in self._rated if (trial.valence, trial.arousal) == ratings]
+        last = next((i for i, trial in enumerate(alike) if trial is self._document.mark), -1)
+        self._document.go_to(alike[(last + 1) % len(alike)])
 
     def _fill_filter(self) -> None:
         trials, rule = self._document.recording.trials, self._document.context.rating_rule

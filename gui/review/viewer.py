@@ -1,18 +1,19 @@
 """The middle of Review: toolbar, traces, estimates, overview and read-out."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from affectscope.gui.review.canvas import Canvas
 from affectscope.gui.review.document import Document
 from affectscope.gui.review.editing import Editing
 from affectscope.gui.review.estimates_strip import EstimatesStrip
+from affectscope.gui.review.line import Line
 from affectscope.gui.review.overview import Overview
 from affectscope.gui.review.playback import Playback
 from affectscope.gui.review.pointer import Pointer
 from affectscope.gui.review.tools import Tools
 from affectscope.gui.theme import set_role
-from affectscope.gui.widgets.parts import column, label, row
+from affectscope.gui.widgets.parts import column, row
 from affectscope.gui.widgets.tasks import TaskBar
 from affectscope.gui.widgets.traces_axis import clock_text
 
@@ -31,10 +32,7 @@ class Viewer(QFrame):
         self.estimating = TaskBar()
         self.estimates = EstimatesStrip(document, self.estimating)
         self.overview = Overview(self.canvas)
-        self.read_out, self.position = label(), label(role="muted")
-        for text in (self.read_out, self.position):
-            text.setFixedHeight(18)
-            text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.read_out, self.position = Line(), Line("muted")
         self.position.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         footer = row((self.read_out, 1), (self.position, 1))
         footer.setContentsMargins(10, 0, 6, 0)

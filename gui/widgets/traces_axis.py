@@ -163,8 +163,7 @@ def _span_text(span: float) -> str:
 
 
 def _level_text(value: float, span: float) -> str:
-    digits = max(0, 1 - math.floor(math.log10(span)))
-    return f"{value:z.{digits}f}" if digits <= 6 and abs(value) < 1e10 else f"{value:.4g}"
+    return f"{round(value, 2 - math.floor(math.log10(span))):z.10g}"
 
 
 def paint_scale_bars(

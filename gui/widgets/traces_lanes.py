@@ -22,6 +22,7 @@ _FINE_STEPS = (1, 1.5, 2, 3, 4, 5, 6, 8, 10)
 # Up to this many EEG lanes are as tall as any other.
 _FEW = 4
 _STACKED_WEIGHT = 0.36
+_LOWEST_TITLED = 14.0
 
 
 @dataclass(frozen=True)
@@ -78,13 +79,16 @@ def _rank(signal: str) -> tuple[int, str]:
 
 
 def lane_heights(lanes: Sequence[Lane], available: float, least: float) -> list[float]:
-    """Fill the height, unless that would make a lane lower than `least`."""
+    """Fill the height, unless that would make an EEG lane lower than `least`, or another lane
+    lower than its title.
+    """
     stacked = sum(lane.stacked for lane in lanes)
+    others = len(lanes) - stacked
     # A dense cap must leave the other signals room to be read.
     weight = 1.0 if stacked <= _FEW else max(min(_STACKED_WEIGHT, 12 / stacked), _FEW / stacked)
-    weights = [weight if lane.stacked else 1.0 for lane in lanes]
-    unit = max(available / sum(weights), least / min(weights)) if lanes else 0.0
-    return [unit * share for share in weights]
+    other = max(available / ((others + stacked * weight) or 1), least, _LOWEST_TITLED)
+    eeg = max((available - others * other) / (stacked or 1), least)
+    return [eeg if lane.stacked else other for lane in lanes]
 
 
 def round_up(value: float, steps: Sequence[float] = _ROUND_STEPS) -> float:
