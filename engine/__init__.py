@@ -1,1 +1,5 @@
-"""Everything that Affectscope does except drawing."""
+"""Everything that Affectscope does except drawing. `__init__.pyi` lists the Python API."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

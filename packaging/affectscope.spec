@@ -54,6 +54,7 @@ analysis = Analysis(
     + collect_dynamic_libs("ai_edge_litert"),
     datas=[
         (str(layout / "affectscope" / "resources"), "affectscope/resources"),
+        (str(layout / "affectscope" / "engine" / "__init__.pyi"), "affectscope/engine"),
         *collect_data_files("mne", excludes=["**/tests", "data/fsaverage", "data/helmets"]),
         # Entry points, versions and the dependencies' licence texts.
         *copy_metadata("affectscope", recursive=True),
