@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +32,7 @@ def whole_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    drafts = Path(tempfile.mkdtemp(prefix=".draft-", dir=path.parent))
+    drafts = Path(tempfile.mkdtemp(prefix=_draft_prefix(path), dir=path.parent))
     try:
         draft = drafts / path.name
         yield draft
@@ -41,6 +42,16 @@ def whole_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
         draft.replace(path)
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Clear up after a writer of `path` that was killed."""
+    for drafts in path.parent.glob(f"{_draft_prefix(path)}*"):
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".draft-{zlib.crc32(os.fsencode(path.name)):08x}-"
 
 
 def safe_file_name(text: str) -> str:
