@@ -64,12 +64,19 @@ def compare_two(
     """Differences and effect sizes are the first class less the second."""
     design, (first, second), units = _independent_units(sample, classes, pooled)
     moments = Moments.of(first), Moments.of(second)
-    d = statistics.cohens_d(*moments)
+    # In the spread of people's means, d would grow with the number of trials that each one did.
+    spread = statistics.pooled_sd(*moments)
+    if design in (Design.WITHIN, Design.BETWEEN):
+        trials = sample.by_trial()
+        spread = statistics.pooled_sd(
+            *(Moments.of(trials.values[trials.labels == name]) for name in classes)
+        )
+    d = statistics.ratio(moments[0].mean - moments[1].mean, spread)
     columns: dict[str, object] = {}
     for place, group in enumerate(moments, start=1):
         columns[f"n_{place}"] = group.count.astype(int)
         columns |= {f"mean_{place}": group.mean, f"sd_{place}": np.sqrt(group.variance)}
-    columns |= {"cohens_d": d, "size": statistics.size_band(d)}
+    columns |= {"pooled_sd": spread, "cohens_d": d, "size": statistics.size_band(d)}
     if design is Design.WITHIN:
         t, columns["cohens_dz"] = paired.paired_t(first - second)
         columns["people_higher"] = (first > second).sum(0)

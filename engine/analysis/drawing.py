@@ -78,7 +78,7 @@ def bars(
     name_rows(axes, names)
     if form:
         axes.bar_label(drawn, fmt=form, padding=3, size=8)
-        axes.margins(x=0.16)
+        axes.margins(x=0.22 if (np.asarray(values) < 0).any() else 0.16)
 
 
 def name_rows(axes: Any, names: Sequence[str]) -> None:
@@ -113,7 +113,7 @@ def heat_map(
         dark = image.to_rgba(values)[..., :3] @ (0.3, 0.59, 0.11) < 0.5
         place = {"ha": "center", "va": "center", "size": 7 if len(columns) > 6 else 8}
         for row, column in np.argwhere(np.isfinite(values)):
-            text = form.format(values[row, column]).replace("-", "−")
+            text = form.replace(":", ":z").format(values[row, column]).replace("-", "−")
             ink = "white" if dark[row, column] else "#1a2230"
             axes.text(column, row, text, color=ink, in_layout=False, **place)
     if scale:

@@ -8,6 +8,7 @@ import numpy as np
 from affectscope.engine.analysis.drawing import bars, guide, heat_map, lettered, name_rows
 from affectscope.engine.analysis.figure_style import Plot, Sheet
 from affectscope.engine.learning.results import Evaluation
+from affectscope.engine.learning.verdict import BASELINE_TITLES
 from affectscope.engine.palette import signal_color
 
 _CURVE_PANELS = {
@@ -107,7 +108,7 @@ def score_against_baselines(evaluation: Evaluation) -> Plot:
     own = len(scores)
     for name, value in evaluation.baselines.items():
         interval = evaluation.baseline_intervals.get(name, (value, value))
-        scores[name.replace("_", " ").capitalize()] = value, interval
+        scores[BASELINE_TITLES.get(name, name).capitalize()] = value, interval
 
     def draw(sheet: Sheet) -> None:
         axes = sheet.panels()[0]

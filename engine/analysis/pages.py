@@ -41,7 +41,7 @@ class Table:
 @dataclass(frozen=True)
 class Notice:
     text: str
-    level: Literal["info", "good", "warning", "danger"] = "warning"
+    level: Literal["muted", "info", "good", "warning", "danger"] = "warning"
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,17 @@ def write_page(
     overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> None:
-    """Write the page and, into `folder`, each of its tables as CSV and each figure as SVG."""
+    """Write the page and, into a `folder` beside it, each table as CSV and each figure as SVG."""
     plots = [block for block in page.blocks() if isinstance(block, Plot)]
     images = {}
     for done, plot in enumerate(plots):
         progress(done, len(plots), "Drawing figures")
         images[id(plot)] = plot_bytes(plot)
-    text = _templates().get_template("page.html").render(page=page, image=lambda p: images[id(p)])
+    text = (
+        _templates()
+        .get_template("page.html")
+        .render(page=page, image=lambda plot: images[id(plot)], folder=folder and folder.name)
+    )
     with whole_file(path, overwrite=overwrite) as draft:
         draft.write_text(text, "utf-8")
         if folder is not None:
@@ -113,7 +117,8 @@ def format_value(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, Integral) or not isinstance(value, Real):
         return str(value)
-    return f"{value:.0f}" if 100 <= abs(float(value)) < 1e7 else f"{value:.3g}"
+    whole = value == 0 or 99.95 <= abs(float(value)) < 1e7
+    return f"{value:.0f}" if whole else f"{value:#.3g}"
 
 
 def _write_parts(page: Page, images: dict[int, bytes], folder: Path, overwrite: bool) -> None:

@@ -18,6 +18,7 @@ from affectscope.engine.analysis.pages import (
 from affectscope.engine.analysis.study import Analysis
 from affectscope.engine.analysis.views import differences
 from affectscope.engine.analysis.views.listing import VIEWS, View
+from affectscope.engine.features.table import FeatureTable
 from affectscope.engine.outputs import refuse_existing
 from affectscope.engine.progress import Progress, no_progress
 
@@ -54,6 +55,16 @@ def analysis_page(
     )
 
 
+def input_notes(table: FeatureTable) -> list[Block]:
+    """What was left out of the table, and what reading its files assumed."""
+    blocks: list[Block] = []
+    if table.problems:
+        blocks += [Notice("Some of the input could not be used:"), Bullets(table.problems)]
+    if table.notices:
+        blocks += ["Noted on reading the files:", Bullets(table.notices)]
+    return blocks
+
+
 def _cited(view: View, block: Block) -> Block:
     if isinstance(block, Plot) and view.paper:
         return replace(block, title=f"{view.paper}. {block.title}")
@@ -77,6 +88,4 @@ def _summary(analysis: Analysis) -> list[Block]:
         blocks += [*differences.cautions(analysis), Bullets(differences.usual_findings(analysis))]
     except NotTestableError as reason:
         blocks.append(Notice(str(reason)))
-    if analysis.table.problems:
-        blocks += [Notice("Some of the input had problems:"), Bullets(analysis.table.problems)]
-    return blocks
+    return blocks + input_notes(analysis.table)

@@ -45,6 +45,16 @@ class Sample:
     def labels(self) -> NDArray[np.str_]:
         return np.asarray(self.rows[GROUP], str)
 
+    @cached_property
+    def trial(self) -> Codes:
+        return np.asarray(self.rows.groupby(TRIAL_KEY, sort=False, dropna=False).ngroup())
+
+    @cached_property
+    def order(self) -> Codes:
+        """Each row's trial's place among its person's trials, from 0."""
+        places = pd.Series(self.trial).groupby(self.person).rank(method="dense")
+        return np.asarray(places, np.intp) - 1
+
     @property
     def people(self) -> int:
         return int(self.person.max(initial=-1)) + 1
@@ -60,7 +70,7 @@ class Sample:
 
     def by_trial(self) -> "Sample":
         """One row for each trial: the mean of its windows."""
-        trial = self.rows.groupby(TRIAL_KEY, sort=False, dropna=False).ngroup().to_numpy()
+        trial = self.trial
         first = np.unique(trial, return_index=True)[1]
         if len(first) == len(trial):
             return self

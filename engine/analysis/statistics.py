@@ -103,10 +103,9 @@ def t_probability(t: Values, freedom: Values) -> Values:
     return np.asarray(2 * special.stdtr(freedom, -np.abs(t)))
 
 
-def cohens_d(first: Moments, second: Moments) -> Values:
-    """The difference of the means in pooled standard deviations."""
-    pooled = ratio(first.squares + second.squares, first.count + second.count - 2)
-    return ratio(first.mean - second.mean, np.sqrt(pooled))
+def pooled_sd(first: Moments, second: Moments) -> Values:
+    """The unit of Cohen's d."""
+    return np.sqrt(ratio(first.squares + second.squares, first.count + second.count - 2))
 
 
 def size_band(d: Values) -> NDArray[np.str_]:

@@ -265,4 +265,4 @@ def _included_rows(table: FeatureTable, choices: Choices, by: str) -> Sample:
     if choices.corrected and np.isnan(values).all():
         raise InputError("No trial has a baseline to subtract.")
     rows = frame.drop(columns=list(names))
-    return Sample(rows.assign(**{GROUP: classes_by(rows, by)})[kept], values, names)
+    return Sample(rows.assign(**{GROUP: classes_by(frame, by)})[kept], values, names)

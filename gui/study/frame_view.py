@@ -108,6 +108,7 @@ class FrameView(QWidget):
         self.grid = QTableView(sortingEnabled=True, wordWrap=False, showGrid=False)
         self.grid.setModel(self.model)
         self.grid.setAlternatingRowColors(True)
+        self.grid.setStyleSheet("QTableView::item { padding: 0 4px; }")
         self.grid.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.grid.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.grid.verticalHeader().hide()
@@ -131,8 +132,8 @@ class FrameView(QWidget):
             min(self.model.rowCount(), _FITTED_ROWS),
         )
         for place, title in enumerate(table.frame.columns[:_MOST_FITTED_COLUMNS]):
-            widths = [measure(self.model.text(row, place)) + 18 for row in range(rows)]
-            widths.append(round(1.15 * measure(str(title))) + 24)
+            widths = [measure(self.model.text(row, place)) + 22 for row in range(rows)]
+            widths.append(round(1.12 * measure(str(title))) + 18)
             header.resizeSection(place, min(max(widths), _WIDEST_PX))
 
     def _open(self, index: QModelIndex) -> None:

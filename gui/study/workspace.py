@@ -189,19 +189,23 @@ class StudyWorkspace(Workspace):
         self.summary.setText(data.summary if data else "")
         self.simulated.setVisible(bool(data and data.table.simulated))
         self.outdated.setVisible(self._stale and not (self.tasks.busy or self._settle.isActive()))
-        problems = len(data.table.problems) if data else 0
-        self.problems.setText(f"Problems: {problems}")
-        self.problems.setVisible(problems > 0)
+        problems, notices = (data.table.problems, data.table.notices) if data else ((), ())
+        self.problems.setText(
+            f"Problems: {len(problems)}" if problems else f"Notes: {len(notices)}"
+        )
+        self.problems.setVisible(bool(problems or notices))
         for saving in (self.report, self.export):
             saving.setEnabled(data is not None and not self._stale and not self.writing.busy)
 
     def _show_problems(self) -> None:
         if self.data is not None:
-            problems = self.data.table.problems
+            problems = (*self.data.table.problems, *self.data.table.notices)
             show_problem(self, "\n\n".join(problems[:5]), "\n".join(problems[5:]))
 
     def _open_trial(self, row: Any) -> None:
         assert self.data is not None
+        if not self.data.reads(Path(row["file"])):
+            self.context.status.emit("Edits do not reach a feature table that is already written.")
         self.context.source_requested.emit(self.data.source_of(row), float(row["onset_s"]))
 
     def _notice_edit(self, path: Path) -> None:
@@ -213,6 +217,7 @@ class StudyWorkspace(Workspace):
         if self.data is None:
             return
         self._stale = True
+        self.models.set_table(None)
         self.tasks.cancel()
         if self.isVisible():
             self._settle.start()

@@ -1,6 +1,5 @@
 """Shows one of the engine's figures, drawn in a thread, with hover, click, zoom and pan."""
 
-import html
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +29,7 @@ from affectscope.engine.analysis.figure_style import (
 )
 from affectscope.engine.palette import Colors
 from affectscope.gui.theme import theme
+from affectscope.gui.widgets.parts import plain_tip
 from affectscope.gui.widgets.tasks import TaskBar
 
 _DPI = 100
@@ -162,9 +162,7 @@ class FigureView(QWidget):
         found = self._spot_at(event.position())
         self._hovered = found[2] if found else None
         self.setCursor(Qt.CursorShape.PointingHandCursor if found else Qt.CursorShape.ArrowCursor)
-        tip = (
-            f"<p style='white-space:pre'>{html.escape(found[0].tip(found[1]))}</p>" if found else ""
-        )
+        tip = plain_tip(found[0].tip(found[1])) if found else ""
         QToolTip.showText(event.globalPosition().toPoint(), tip, self)
         self.update()
 

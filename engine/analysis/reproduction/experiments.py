@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import joblib
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
@@ -31,6 +32,10 @@ class Tables:
     deap: FeatureTable
     one_person_windows: FeatureTable
     dreamer: FeatureTable | None
+
+    @property
+    def data_sets(self) -> dict[str, FeatureTable]:
+        return {"DEAP": self.deap} | ({"DREAMER": self.dreamer} if self.dreamer else {})
 
 
 class Finding(BaseModel):
@@ -60,7 +65,9 @@ class Experiment:
 
     def run(self) -> Finding:
         try:
-            found = self.function(*self.tables, self.recipe, **self.options)
+            # The folds stay in this process, so that each network is compiled once.
+            with joblib.parallel_config(backend="sequential"):
+                found = self.function(*self.tables, self.recipe, **self.options)
         except InputError as error:
             return Finding(fingerprint=self.fingerprint(), reason=str(error))
         evaluations = found if isinstance(found, dict) else {found.title: found}

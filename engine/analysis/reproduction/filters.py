@@ -14,6 +14,8 @@ from affectscope.engine.palette import signal_color
 RATE_HZ, CUTOFF_HZ, ORDER = 128, 12, 4
 
 _SAMPLES = 4096
+# Rounding error starts not far below this.
+_FLOOR_DB = -240
 _COLUMNS = (
     "Mean delay (ms)",
     "Longest delay (ms)",
@@ -41,9 +43,10 @@ def responses() -> dict[str, tuple[Values, Values]]:
 def filter_comparison() -> list[Block]:
     found, rows = responses(), []
     for name, (gain_db, delay_ms) in found.items():
-        measured = (delay_ms.mean(), delay_ms.max(), np.ptp(gain_db[_PASS_BAND]), gain_db[-1])
+        measured = (delay_ms.mean(), delay_ms.max(), np.ptp(gain_db[_PASS_BAND]))
+        nyquist = f"below {_FLOOR_DB}" if gain_db[-1] < _FLOOR_DB else f"{gain_db[-1]:.0f}"
         rows.append((name, "published", *published.TABLE_2[name]))
-        rows.append((name, "measured", *(np.round(measured, 1) + 0.0)))
+        rows.append((name, "measured", *(np.round(measured, 1) + 0.0), nyquist))
 
     def draw(sheet: Sheet) -> None:
         gain, delay = sheet.panels(1, 2)
@@ -58,7 +61,8 @@ def filter_comparison() -> list[Block]:
 
     caption = (
         f"A Butterworth low-pass of order {ORDER} at {CUTOFF_HZ} Hz, for samples at {RATE_HZ} Hz. "
-        "The filter has a zero at the Nyquist frequency, so any finite gain there is rounding."
+        "The filter has a zero at the Nyquist frequency, so any finite gain there is rounding. "
+        "The single pass delays the signal by more than the paper says; its conclusion stands."
     )
     table = pd.DataFrame(rows, columns=["Method", "Source", *_COLUMNS])
     return [

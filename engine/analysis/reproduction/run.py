@@ -8,7 +8,6 @@ from affectscope.engine.analysis.comparison import Correction
 from affectscope.engine.analysis.naming import describe_rows
 from affectscope.engine.analysis.pages import (
     Block,
-    Bullets,
     Facts,
     Links,
     Notice,
@@ -16,7 +15,7 @@ from affectscope.engine.analysis.pages import (
     Section,
     write_page,
 )
-from affectscope.engine.analysis.report import analysis_page, parts_folder
+from affectscope.engine.analysis.report import analysis_page, input_notes, parts_folder
 from affectscope.engine.analysis.reproduction import experiments, published
 from affectscope.engine.analysis.reproduction.experiments import Tables
 from affectscope.engine.analysis.reproduction.feature_findings import feature_findings
@@ -64,39 +63,38 @@ def reproduce(
     """Write the pages into `out`, and return the first of them."""
     _refuse_taken(out, overwrite)
     tables = _measure(deap, dreamer, rule or RatingRule(), quick, jobs, progress)
-    simulated = any(
-        table is not None and table.simulated for table in (tables.deap, tables.dreamer)
-    )
+    (out / _RUNS).mkdir(parents=True, exist_ok=True)
+    # An earlier index must not stand beside this run's files, should this one be interrupted.
+    (out / _INDEX).unlink(missing_ok=True)
+    planned = experiments.plan(tables, quick=quick, seed=seed)
+    findings = experiments.run_experiments(planned, out / _RUNS, jobs, progress)
+    sections = [
+        Section("Summary", [*_about(tables, quick, seed), *headline(findings)]),
+        Section("Filters", filter_comparison()),
+        Section("Feature analysis", _write_analyses(tables, out, progress)),
+        *model_sections(findings),
+    ]
+    title = "Reproduction" + quick * ", quick mode"
+    subtitle = "The CNN-LSTM-Transformer paper's figures, beside those measured here"
+    simulated = any(table.simulated for table in tables.data_sets.values())
+    _write(Page(title, subtitle, sections, simulated), out / _INDEX, progress)
+    return out / _INDEX
+
+
+def _write_analyses(tables: Tables, out: Path, progress: Progress) -> list[Block]:
+    """Write the two pages of Figures 4 to 16, and return what the index says of them."""
     first = tables.one_person_windows.frame["participant"].iloc[0]
     as_published = Choices(pooled=True, correction=Correction.NONE, participant=first)
     analyses = [Analysis(tables.deap, choices) for choices in (Choices(), as_published)]
-    (out / _RUNS).mkdir(parents=True, exist_ok=True)
-    # An earlier index must not stand beside this run's pages, should this one be interrupted.
-    (out / _INDEX).unlink(missing_ok=True)
     for (name, title), analysis in zip(_ANALYSES.items(), analyses, strict=True):
         page = analysis_page(analysis, progress, cite_paper=True)
         _write(replace(page, title=f"{page.title}: {title.lower()}"), out / name, progress)
-    feature_blocks: list[Block] = [
+    return [
         "Much of the paper's analysis describes 40 trials, with pooled and uncorrected tests. "
         f"The second page does the same for {first}.",
         Links([(f"Figures 4 to 16: {title.lower()}", name) for name, title in _ANALYSES.items()]),
         feature_findings(dict(zip(_ANALYSES.values(), analyses, strict=True))),
     ]
-    planned = experiments.plan(tables, quick=quick, seed=seed)
-    findings = experiments.run_experiments(planned, out / _RUNS, jobs, progress)
-    sections = [
-        Section("Summary", [*_about(tables, analyses[0], quick, seed), *headline(findings)]),
-        Section("Filters", filter_comparison()),
-        Section("Feature analysis", feature_blocks),
-        *model_sections(findings),
-    ]
-    subtitle = "The CNN-LSTM-Transformer paper's figures, beside those measured here"
-    _write(
-        Page("Reproduction" + quick * ", quick mode", subtitle, sections, simulated),
-        out / _INDEX,
-        progress,
-    )
-    return out / _INDEX
 
 
 def _refuse_taken(out: Path, overwrite: bool) -> None:
@@ -167,20 +165,13 @@ def _measure(
     return Tables(table, measure(deap, first, settings, AUDIT_WINDOW_S), other)
 
 
-def _about(tables: Tables, analysis: Analysis, quick: bool, seed: int) -> list[Block]:
+def _about(tables: Tables, quick: bool, seed: int) -> list[Block]:
     blocks: list[Block] = []
+    people = tables.deap.frame["participant"].nunique()
     if quick:
         blocks.append(Notice(_QUICK_NOTICE))
-    elif analysis.trials.people != published.PEOPLE:
-        blocks.append(
-            Notice(
-                f"DEAP has {published.PEOPLE} people, and this run has {analysis.trials.people}."
-            )
-        )
-    facts: list[tuple[str, object]] = [("DEAP", describe_rows(tables.deap))]
-    problems = tables.deap.problems
-    if tables.dreamer is not None:
-        facts.append(("DREAMER", describe_rows(tables.dreamer)))
-        problems += tables.dreamer.problems
-    blocks.append(Facts([*facts, ("Quadrants", tables.deap.rule.describe()), ("Seed", seed)]))
-    return [*blocks, Bullets(problems)] if problems else blocks
+    elif people != published.PEOPLE:
+        blocks.append(Notice(f"DEAP has {published.PEOPLE} people, and this run has {people}."))
+    sizes = [(name, describe_rows(table)) for name, table in tables.data_sets.items()]
+    blocks.append(Facts([*sizes, ("Quadrants", tables.deap.rule.describe()), ("Seed", seed)]))
+    return blocks + [block for table in tables.data_sets.values() for block in input_notes(table)]

@@ -40,6 +40,7 @@ def ratings_and_balance(analysis: Analysis) -> list[Block]:
         colors = [class_color(name, classes) for name in classes]
         bars(panels["balance"], classes, counts.sum().to_numpy(), colors, "{:.0f}")
         panels["balance"].set_xlabel("Trials")
+        panels["balance"].locator_params(axis="x", integer=True)
         _draw_people(panels["people"], counts, colors)
         titles = {"plane": "Ratings", "balance": "Class balance", "people": "By participant"}
         for letter, (name, axes) in zip("abc", panels.items(), strict=False):
@@ -66,11 +67,26 @@ def trial_list(analysis: Analysis) -> list[Block]:
     usable = [name for name in frame if name.startswith("usable_")]
     listed = frame[[*_TRIAL_COLUMNS, "exclusion", *analysis.table.user_columns]]
     listed = listed.loc[:, (listed.notna() & (listed != "")).any()]
+    for name in listed.select_dtypes("float"):
+        listed[name] = pd.to_numeric(listed[name], downcast="integer")
     all_rows = analysis.table.frame.reset_index(drop=True)
     shares = all_rows.groupby(TRIAL_KEY, dropna=False)[usable].transform("mean")
     listed = listed.join(shares).assign(file=frame["file"]).rename_axis(points.TRIAL)
     caption = "Every trial, with the share of each signal that could be used."
     return [Table("trials", "Trials", listed, caption, rows_shown=0)]
+
+
+def missing_values(analysis: Analysis) -> list[Block]:
+    rows = analysis.rows.rows
+    reasons = rows["missing"].fillna("").str.split(" | ", regex=False).explode()
+    given = rows[["participant"]].join(reasons[reasons != ""].rename("reason"), how="inner")
+    table = given.groupby("reason")["participant"].agg(rows="size", people="nunique")
+    table = table.sort_values("rows", ascending=False, kind="stable").reset_index()
+    caption = (
+        f"{np.isnan(analysis.rows.values).mean():.1%} of the values in {len(rows)} rows are "
+        "missing. Each test uses the values that its feature has."
+    )
+    return [Table("missing", "Why values are missing", table, caption, rows_shown=12)]
 
 
 def outlying_trials(analysis: Analysis) -> list[Block]:

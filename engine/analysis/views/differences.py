@@ -18,7 +18,7 @@ from affectscope.engine.analysis.drawing import (
 )
 from affectscope.engine.analysis.figure_style import Plot, Sheet
 from affectscope.engine.analysis.pages import Block, Notice, Table
-from affectscope.engine.analysis.sample import Design
+from affectscope.engine.analysis.sample import Design, Sample
 from affectscope.engine.analysis.statistics import ALPHA, SIZE_BANDS
 from affectscope.engine.analysis.study import Analysis
 from affectscope.engine.analysis.views import points
@@ -65,6 +65,7 @@ def cautions(analysis: Analysis) -> list[Block]:
             f"With {analysis.trials.people} people, tests over people find only huge effects. "
             "Choose one participant to test over that person's trials."
         )
+    said += _order_caution(analysis)
     if comparison.correction is Correction.NONE:
         expected = ALPHA * len(comparison.tested)
         said.append(f"Uncorrected: about {expected:.0f} features would pass by chance alone.")
@@ -82,8 +83,9 @@ def usual_findings(analysis: Analysis) -> list[str]:
         higher = found["mean_1"] > found["mean_2"]
         parts = [f"{found['mean_1']:.4g} against {found['mean_2']:.4g} {analysis.unit_of(name)}"]
         if comparison.design is Design.WITHIN:
-            parts.append(f"higher in {found['people_higher']} of {found['n_1']} people")
-        parts += [f"{title} p = {p[test]:.2g}" for test, title in tests.items()]
+            count, people = found["people_higher"], found["n_1"]
+            parts.append(f"higher in {count} of {people} people" if count else "higher in nobody")
+        parts += [f"{title}: p = {p[test]:.2g}" for test, title in tests.items()]
         first, second = comparison.classes
         sentence = f"{naming.feature_title(name)} is {'higher' if higher else 'lower'} in {first} "
         sentence += f"than in {second} ({'; '.join(parts)}; {comparison.correction.title_text})."
@@ -127,7 +129,7 @@ def top_features(analysis: Analysis) -> list[Block]:
     )
 
     def draw(sheet: Sheet) -> None:
-        grid, sizes = sheet.panels(1, 2, sharey=True, width_ratios=(3, 2))
+        sizes, grid = sheet.panels(1, 2, sharey=True, width_ratios=(4, 5))
         colors = [naming.modality_color(modality) for modality in top["modality"]]
         bars(sizes, list(top.index), top["cohens_d"], colors, "{:.2f}")
         sizes.axvline(0, **guide(sheet, linestyle="-"))
@@ -176,13 +178,17 @@ def agreement(analysis: Analysis) -> list[Block]:
     }
 
     def draw(sheet: Sheet) -> None:
-        panels = sheet.panels(1, len(sizes), sharey=True)
+        panels = sheet.panels(1, len(sizes))
+        highest = max(
+            1, *(size.value_counts().max() for size in list(sizes.values())[1:] if len(size)), 1
+        )
         for letter, axes, (title, size) in zip("abcd", panels, sizes.items(), strict=True):
             counts = size.value_counts().reindex(list(SIZE_BANDS), fill_value=0)
             color = sheet.colors.muted if axes is panels[0] else sheet.colors.accent
             axes.bar_label(axes.bar(counts.index, counts, 0.65, color=color), padding=2, size=8)
             axes.set(title=f"{letter}  {title}", xlabel="Effect size")
-            axes.margins(y=0.12)
+            axes.set_ylim(0, 1.12 * (counts.max() if axes is panels[0] else highest))
+            axes.locator_params(axis="y", integer=True, nbins=5)
         panels[0].set_ylabel("Features")
 
     caption = (
@@ -266,7 +272,34 @@ def every_pair(analysis: Analysis) -> list[Block]:
 
 def pooled_tests(analysis: Analysis) -> list[Block]:
     pooled = analysis.compare(analysis.pair, pooled=True)
-    return [Table("pooled_tests", "The paper's pooled tests", _ordered(pooled), POOLED_WARNING, 0)]
+    brief = ("feature", "cohens_d", "t", "t_p", "t_p_fdr", "u", "u_p", "ks", "ks_p")
+    return [
+        Table(
+            "pooled_tests",
+            "Pooled Welch's t, Mann-Whitney U and KS",
+            _ordered(pooled),
+            POOLED_WARNING,
+            5,
+            brief,
+        )
+    ]
+
+
+def _order_caution(analysis: Analysis) -> list[str]:
+    """Where everyone had the classes in one order, drift looks like an effect."""
+    trials, (first, second) = analysis.trials, analysis.pair
+    if not trials.rows["time_known"].all():
+        return []
+    places = Sample(trials.rows, trials.order[:, None] * 1.0, ("order",)).cells(analysis.pair)
+    gaps = (places[0] - places[1]).ravel()
+    gaps = gaps[~np.isnan(gaps)]
+    later, count = (first, (gaps > 0).sum()) if gaps.sum() > 0 else (second, (gaps < 0).sum())
+    if len(gaps) < _FEW_PEOPLE or count < 0.9 * len(gaps):
+        return []
+    return [
+        f"For {count} of {len(gaps)} people the trials of {later} come later on average, so "
+        "whatever drifts with time can differ between the classes too."
+    ]
 
 
 def _counts_table(analysis: Analysis) -> Table:

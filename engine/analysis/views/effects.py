@@ -7,7 +7,14 @@ import pandas as pd
 
 from affectscope.engine.analysis import naming
 from affectscope.engine.analysis.comparison import NotTestableError
-from affectscope.engine.analysis.drawing import bars, color_key, guide, name_rows, point_style
+from affectscope.engine.analysis.drawing import (
+    bars,
+    color_key,
+    guide,
+    lettered,
+    name_rows,
+    point_style,
+)
 from affectscope.engine.analysis.figure_style import Plot, Sheet
 from affectscope.engine.analysis.pages import Block, Table
 from affectscope.engine.analysis.study import Analysis
@@ -51,7 +58,7 @@ def by_modality(analysis: Analysis) -> list[Block]:
 
     caption = (
         "Each point is a feature; a box spans the quartiles and marks the median. Dotted lines "
-        "divide small, medium and large effects. {} against {}.".format(*analysis.pair)
+        "divide small, medium and large effects. Compared: {} and {}.".format(*analysis.pair)
     )
     height_in = 1.2 + 0.36 * len(summary)
     return [
@@ -80,7 +87,7 @@ def by_channel(analysis: Analysis) -> list[Block]:
         counts.set(xlabel="Features", xlim=(0, 1.2 * max(top["significant"].max(), 1)))
         counts.locator_params(axis="x", integer=True, nbins=5)
 
-    caption = "Boxes span the quartiles, and whiskers the range. {} against {}.".format(
+    caption = "Boxes span the quartiles, and whiskers the range. Compared: {} and {}.".format(
         *analysis.pair
     )
     title = "Channels and modalities, ranked by mean effect size"
@@ -102,20 +109,19 @@ def scalp_maps(analysis: Analysis) -> list[Block]:
     reach = max(0.3, *(own["cohens_d"].abs().max() for own in maps.values()))
 
     def draw(sheet: Sheet) -> None:
-        titles = [f"{band.capitalize()} power" for band in maps]
-        panels = points.panels_for(sheet, titles)
+        panels = sheet.panels(1, len(maps))
+        lettered(panels, [f"{band.capitalize()} power" for band in maps])
         images = [
             _scalp(sheet, a, own, reach) for a, own in zip(panels, maps.values(), strict=True)
         ]
         scale = "Cohen's d ({} − {})".format(*analysis.pair)
-        color_key(sheet, images[0], panels, scale, shrink=0.7)
+        color_key(sheet, images[0], panels, scale, location="bottom", shrink=0.4, pad=0.04)
 
     caption = (
         "Seen from above, nose up. Colour between electrodes is interpolated. A large white dot "
         "marks a significant electrode."
     )
-    height_in = 0.3 + 2.5 * points.grid_for(len(maps))[0]
-    return [Plot("scalp_maps", "Effect sizes over the scalp", caption, draw, height_in)]
+    return [Plot("scalp_maps", "Effect sizes over the scalp", caption, draw, 3.0)]
 
 
 def _summary(found: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
@@ -147,15 +153,15 @@ def _size_axis(sheet: Sheet, axes: Any, title: str) -> None:
 
 def _scalp(sheet: Sheet, axes: Any, found: pd.DataFrame, reach: float) -> Any:
     from matplotlib.patches import Circle
+    from scipy.interpolate import RBFInterpolator
 
     positions = np.array([electrode_position(name) for name in found["electrode"]])
     line = np.linspace(-1, 1, _MAP_PIXELS)
-    distances = np.linalg.norm(
-        np.stack(np.meshgrid(line, line), -1)[:, :, None] - positions, axis=-1
-    )
-    # A weighted mean never goes beyond the values that were measured, as a spline can.
-    weights = (distances**2 + 0.03) ** -3
-    field = weights @ found["cohens_d"].to_numpy() / weights.sum(-1)
+    pixels, d = np.stack(np.meshgrid(line, line), -1), found["cohens_d"].to_numpy()
+    distances = np.linalg.norm(pixels[:, :, None] - positions, axis=-1)
+    spline = RBFInterpolator(positions, d, kernel="multiquadric", epsilon=6, smoothing=1e-6)
+    # A spline can swing beyond what was measured.
+    field = spline(pixels.reshape(-1, 2)).reshape(pixels.shape[:2]).clip(d.min(), d.max())
     fade = np.clip((_REACH - distances.min(-1)) / 0.05, 0, 1)
     look = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach, "interpolation": "bilinear"}
     image = axes.imshow(field, origin="lower", extent=(-1, 1, -1, 1), alpha=fade, **look)
@@ -170,5 +176,6 @@ def _scalp(sheet: Sheet, axes: Any, found: pd.DataFrame, reach: float) -> Any:
     axes.scatter(*positions[marked].T, 22, "white", edgecolors="black", linewidths=0.7)
     axes.set(xlim=(-1.15, 1.15), ylim=(-1.05, 1.15), aspect=1)
     axes.set_axis_off()
+    axes.set_anchor("S")
     points.feature_spots(sheet, axes, *positions.T, found.index)
     return image

@@ -10,7 +10,7 @@ from affectscope.engine.analysis.comparison import NotTestableError
 from affectscope.engine.analysis.drawing import class_legend, color_key, point_style, short
 from affectscope.engine.analysis.figure_style import Plot, Sheet
 from affectscope.engine.analysis.pages import Block, Table
-from affectscope.engine.analysis.sample import Sample, group_means
+from affectscope.engine.analysis.sample import group_means
 from affectscope.engine.analysis.study import Analysis
 from affectscope.engine.analysis.views import points
 from affectscope.engine.palette import class_color
@@ -39,7 +39,7 @@ def feature_catalogue(analysis: Analysis) -> list[Block]:
 
 def over_trials(analysis: Analysis) -> list[Block]:
     trials, names = analysis.trials, _shown(analysis)
-    order = _trial_order(trials)
+    order = trials.order
     several = trials.people > 1
     x = order + 1 + points.jitter(len(order), 0.5 * several)
 
@@ -106,7 +106,7 @@ def signatures(analysis: Analysis) -> list[Block]:
 def cross_modal_over_trials(analysis: Analysis) -> list[Block]:
     names = points.cross_modal_features(analysis)
     scores = analysis.scores[:, analysis.features.index.get_indexer(names)]
-    order = _trial_order(analysis.units)
+    order = analysis.units.order
     means = group_means(scores, order, order.max() + 1).T
     reach = float(np.nanpercentile(np.abs(means), 99)) or 1.0
 
@@ -134,12 +134,6 @@ def _shown(analysis: Analysis) -> list[str]:
 
 def _height_in(panels: int) -> float:
     return 0.7 + 2.3 * points.grid_for(panels)[0]
-
-
-def _trial_order(sample: Sample) -> np.ndarray:
-    """Each trial's place among its person's trials, from 0."""
-    trial = sample.rows.groupby(["participant", "file", "trial"], sort=False).ngroup()
-    return np.asarray(trial.groupby(sample.person).rank(method="dense"), np.intp) - 1
 
 
 def _draw_distribution(sheet: Sheet, axes: Any, analysis: Analysis, name: str) -> None:

@@ -31,7 +31,7 @@ class View:
         try:
             built = self.build(analysis)
         except NotTestableError as reason:
-            return [Notice(f"{self.title}: {reason}", "info")]
+            return [Notice(f"{self.title}: not shown. {reason}", "muted")]
         simulated = analysis.table.simulated
         return [
             replace(one, simulated=simulated) if isinstance(one, Plot) else one for one in built
@@ -45,6 +45,7 @@ VIEWS = {
     "Data and quality": (
         View("Ratings and classes", data.ratings_and_balance, "Figure 5"),
         View("Trials", data.trial_list),
+        View("Missing values", data.missing_values),
         View("Outlying trials", data.outlying_trials, "Figure 13a"),
         View("Skin conductance", data.skin_conductance_quality, "Figures 13b and 13c"),
     ),

@@ -19,7 +19,8 @@ TRIAL = "trial"
 """A spot of this kind has its row's place in the feature table as its key."""
 FEATURE = "feature"
 
-_RATING_COLORS = {"valence": "coolwarm", "arousal": "viridis"}
+# The darkest part of viridis would vanish in the dark theme.
+_RATING_COLORS = {"valence": ("coolwarm", 0.0), "arousal": ("viridis", 0.15)}
 
 
 def trial_spots(sheet: Sheet, axes: Any, x: ArrayLike, y: ArrayLike, rows: pd.DataFrame) -> None:
@@ -52,8 +53,12 @@ def trial_points(
 def rated_points(
     sheet: Sheet, axes: Any, x: ArrayLike, y: ArrayLike, rows: pd.DataFrame, rating: str
 ) -> None:
+    from matplotlib import colormaps, colors
+
     low, high = rating_scale(rows)
-    look = point_style(len(rows)) | {"cmap": _RATING_COLORS[rating], "vmin": low, "vmax": high}
+    name, start = _RATING_COLORS[rating]
+    shades = colors.ListedColormap(colormaps[name](np.linspace(start, 1, 128)))
+    look = point_style(len(rows)) | {"cmap": shades, "vmin": low, "vmax": high}
     drawn = axes.scatter(x, y, c=on_one_scale(rows, rating), **look)
     color_key(sheet, drawn, axes, rating.capitalize())
     trial_spots(sheet, axes, x, y, rows)

@@ -153,7 +153,7 @@ def contribution(analysis: Analysis) -> list[Block]:
             axes.barh(range(len(top)), top["importance"], 0.68, color=colors)
             axes.plot(top["features"], range(len(top)), "D", color=sheet.colors.text, markersize=5)
             name_rows(axes, [f"{name}, {share:.1f}%" for name, share in top["importance"].items()])
-            axes.set_xlabel("Share of importance (%)")
+            axes.set(xlabel="Share of importance (%)", ylim=(max(len(top), 6) - 0.4, -0.6))
         legend_below(
             sheet, {"Share of the features: what noise would get": (sheet.colors.text, "D")}
         )

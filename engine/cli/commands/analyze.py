@@ -72,7 +72,7 @@ def run(
             jobs=jobs,
             progress=progress,
         )
-        print_notices(table.problems)
+        print_notices((*table.problems, *table.notices))
         try:
             analysis = Analysis(table, choices)
         except InputError as error:

@@ -33,14 +33,16 @@ def test_two_sample_tests_equal_scipy(sizes):
     rng = np.random.default_rng(1)
     first, second = awkward_sample(rng, sizes[0], 0.5), awkward_sample(rng, sizes[1])
     welch = statistics.welch(Moments.of(first), Moments.of(second))
-    d = statistics.cohens_d(Moments.of(first), Moments.of(second))
+    sd = statistics.pooled_sd(Moments.of(first), Moments.of(second))
     u, ks = statistics.rank_tests(first, second)
     for feature, (a, b) in columns(first, second):
         assert_equal(welch, feature, stats.ttest_ind(a, b, equal_var=False))
         assert_equal(u, feature, stats.mannwhitneyu(a, b))
         assert_equal(ks, feature, stats.ks_2samp(a, b))
         student = stats.ttest_ind(a, b).statistic
-        assert d[feature] == pytest.approx(student * np.sqrt(1 / len(a) + 1 / len(b)))
+        assert (a.mean() - b.mean()) / sd[feature] == pytest.approx(
+            student * np.sqrt(1 / len(a) + 1 / len(b))
+        )
 
 
 def test_samples_too_large_for_an_exact_ks_equal_scipy():
