@@ -62,15 +62,10 @@ _KEPT_METADATA = ("age", "sex", "gender")
 
 
 class Scrubber:
-    """Takes identifying patterns, and a recording's own host names and serials, out of text."""
+    """Takes identifying patterns, and the hosts and serials in streams' metadata, out of text."""
 
-    def __init__(self, recordings: Iterable[Recording] = ()) -> None:
-        secrets = {
-            secret
-            for recording in recordings
-            for stream in recording.streams
-            for secret in _secrets(stream.metadata)
-        }
+    def __init__(self, devices: Iterable[Mapping[str, str]] = ()) -> None:
+        secrets = {secret for metadata in devices for secret in _secrets(metadata)}
         longest_first = sorted(secrets, key=len, reverse=True)
         self._own = [
             re.compile(rf"(?<![^\W_]){re.escape(s)}(?![^\W_])", re.I) for s in longest_first
@@ -100,7 +95,7 @@ def anonymize(recording: Recording, job: Job) -> Recording:
     """Every event keeps its time. Streams are named for their signals, since makers put serial
     numbers in stream names.
     """
-    scrub = Scrubber([recording])
+    scrub = Scrubber(stream.metadata for stream in recording.streams)
     kept = [stream for stream in (_without_clocks(s, job) for s in recording.streams) if stream]
     names = unique_names(_signal_name(stream) for stream in kept)
     streams = tuple(_stream(stream, name, scrub) for stream, name in zip(kept, names, strict=True))
@@ -204,7 +199,7 @@ def _note_removals(recording: Recording, scrub: Scrubber, job: Job) -> None:
     notes = sum(mark.kind == AnnotationKind.NOTE for mark in recording.annotations)
     job.changes.append(
         f"Anonymized: the date, device details and {notes} free-text "
-        f"{'note' if notes == 1 else 'notes'} were removed, and streams are named for their signals."
+        f"{'note' if notes == 1 else 'notes'} were removed. Streams are named by signal."
     )
     columns = [name for trial in recording.trials for name in trial.extra]
     job.note("Trial columns removed", [name for name in columns if is_private_column(name)])

@@ -140,9 +140,9 @@ def _check_same_person(
     other_code = not named and known.get(_CODE, "n/a") not in ("n/a", ours.get(_CODE))
     other_kind = known.get("simulated", "n/a") not in ("n/a", ours["simulated"])
     if other_code or other_kind or known[_ID] != ours[_ID]:
-        code, simulated = known.get(_CODE, known[_ID]), known.get("simulated") == "yes"
+        code = known.get(_CODE, known[_ID]) + (", simulated" * (known.get("simulated") == "yes"))
         raise InputError(
-            f"{table} has {known[_ID]} for someone else: {code}{', simulated' if simulated else ''}. "
+            f"{table} has {known[_ID]} for someone else: {code}. "
             "Give this recording another label with --subject."
         )
 

@@ -104,7 +104,10 @@ def recording_field(recording: Recording) -> str:
 def restore_edf(
     recording: Recording, recording_field: str, transducers: Mapping[str, str]
 ) -> Recording:
-    """Turn one of our files, read as any other EDF+, into the recording that was exported."""
+    """Turn one of our files, read as any other EDF+, into the recording that was exported.
+
+    Its `participant` is the header's patient field.
+    """
     events = parse_annotations(recording)
     streams: list[Stream] = []
     refs: dict[str, ChannelRef] = {}
@@ -117,11 +120,11 @@ def restore_edf(
         streams.append(stream)
         for row, channel in zip(rows, stream.channels, strict=True):
             refs[found.channels[row].label] = ChannelRef(name, channel.label)
-    words = recording_field.split()
+    words, code = recording_field.split(), recording.participant.partition(" ")[0]
     restored = replace(
         recording,
         streams=tuple(streams),
-        participant=unquote(recording.participant),
+        participant="" if code == "X" else unquote(code),
         simulated="simulated" in words,
         purpose=next((purpose for purpose in Purpose if purpose in words), Purpose.REAL),
     )

@@ -8,7 +8,11 @@ from affectscope.engine.exporters.events import Event, EventKind, Value
 from affectscope.engine.exporters.options import Job
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|-?inf", re.ASCII)
-CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
+# Control characters, line breaks, and the code points that are no characters.
+_NOT_CHARACTERS = "".join(chr(plane << 16 | end) for plane in range(15) for end in (0xFFFE, 0xFFFF))
+CONTROL = re.compile(
+    rf"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufdd0-\ufdef\U000f0000-\U0010ffff{_NOT_CHARACTERS}]"
+)
 
 _PREFIXES = {
     EventKind.GAP: "BAD_gap/",
@@ -74,7 +78,9 @@ def _kind_and_rest(text: str) -> tuple[EventKind, str]:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(rf"[%/=@]|{CONTROL.pattern}", lambda found: quote(found[0], safe=""), text)
+    return re.sub(
+        rf"[%/=@]|{CONTROL.pattern}", lambda found: quote(found[0], safe="", errors="replace"), text
+    )
 
 
 def _value_text(value: Value) -> str:

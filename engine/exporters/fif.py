@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -61,7 +62,7 @@ _EXACT_ONSET = "onset_s"
 
 def write_fif(recording: Recording, path: Path, job: Job) -> ReadBack:
     streams = gridded_streams(recording, job) or [_silence(job)]
-    labels = file_labels(streams, job)
+    labels = file_labels(streams, job, ascii_only=True)
     events = events_of(recording, labels, job.rule)
     grids = _common_grids(streams)
     rate_hz = grids[0].rate_hz
@@ -173,11 +174,11 @@ def _silence(job: Job) -> Stream:
 
 def _common_grids(streams: Sequence[Stream]) -> list[Grid]:
     lead = max(streams, key=lambda stream: (stream.rate_hz, len(stream.channels)))
-    rate_hz = float(np.float32(own_grid(lead).rate_hz))
-    # The file has 32 bits for its rate. Where that costs no sample, the true rate places them.
-    exact_hz = own_grid(lead).rate_hz
-    drifts = Grid(lead, exact_hz).length * abs(rate_hz / exact_hz - 1) > 0.05
-    return [Grid(stream, rate_hz if drifts else exact_hz) for stream in streams]
+    exact = own_grid(lead)
+    # The file has 32 bits for its rate, which over very many samples is another rate.
+    stored_hz = float(np.float32(exact.rate_hz))
+    drifts = exact.length * abs(stored_hz / exact.rate_hz - 1) > 0.05
+    return [Grid(stream, stored_hz if drifts else exact.rate_hz) for stream in streams]
 
 
 def _reach(grid: Grid) -> int:
@@ -212,9 +213,7 @@ def _info(
     )
     info["bads"] = [name for name, channel in zip(names, channels, strict=True) if channel.bad]
     info["description"] = json.dumps(Description.of(recording, streams).as_json())
-    info["subject_info"] = {
-        "his_id": recording.participant.encode("latin-1", "replace").decode("latin-1")
-    }
+    info["subject_info"] = {"his_id": _latin1(recording.participant)}
     if (start := recording.started_at) and 1902 <= start.year <= 2037:
         info.set_meas_date(start.astimezone(UTC) if start.tzinfo else start.replace(tzinfo=UTC))
     eeg = [channel for channel in channels if channel.signal == Signal.EEG] or channels
@@ -232,16 +231,21 @@ def _annotations(events: Sequence[Event], length: int, rate_hz: float, job: Job)
     onsets_s = np.clip(true_s, 0, min(end_s - 1e-6, float(np.nextafter(np.float32(end_s), 0))))
     moved = np.abs(onsets_s.astype(np.float32) - true_s) > 0.4 / rate_hz
     job.note(
-        f"Moved to the nearest time that FIF can hold, with the true one in extras['{_EXACT_ONSET}']",
+        f"Moved to a time that FIF can hold, with the true one in extras['{_EXACT_ONSET}']",
         [f"{events[n].label!r} at {true_s[n]:.4f} s" for n in np.flatnonzero(moved)],
     )
     return mne.Annotations(
         onsets_s,
         np.maximum(0, np.minimum(stops_s, end_s) - onsets_s),
-        [event_text(event) for event in events],
+        [_latin1(event_text(event)) for event in events],
         ch_names=[event.channels for event in events],
         extras=[{_EXACT_ONSET: float(t)} if m else {} for t, m in zip(true_s, moved, strict=True)],
     )
+
+
+def _latin1(text: str) -> str:
+    """FIF's texts are Latin-1. MNE reads other characters back only from six-digit references."""
+    return re.sub(r"[^\x00-\xff]|&|\{(?=COLON)", lambda found: f"&#{ord(found[0]):06};", text)
 
 
 def _erase_machine_ids(path: Path) -> None:

@@ -3,9 +3,13 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from affectscope.engine.progress import Progress, no_progress
 from affectscope.engine.recording import RatingRule
+
+if TYPE_CHECKING:
+    from affectscope.engine.features.settings import ProcessingSettings
 
 SOFTWARE = "Affectscope"
 
@@ -41,6 +45,24 @@ class ExportOptions:
     overwrite: bool = False
     rule: RatingRule = field(default_factory=RatingRule)
     bids: BidsNames = field(default_factory=BidsNames)
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """`features` are patterns such as `gsr.*`. With a `model`, its estimates replace the stored
+    ones. `participants` is a sheet whose columns are joined by its column `participant`.
+    """
+
+    long: bool = False
+    values: Literal["corrected", "raw", "all"] = "corrected"
+    features: tuple[str, ...] = ()
+    participants: Path | None = None
+    model: str = ""
+    settings: "ProcessingSettings | None" = None
+    rule: RatingRule = field(default_factory=RatingRule)
+    anonymize: bool = False
+    overwrite: bool = False
+    jobs: int = 1
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,15 @@ from pathlib import Path
 
 from affectscope.engine.errors import InputError
 from affectscope.engine.exporters.anonymize import Scrubber, anonymize, anonymous_code
+from affectscope.engine.exporters.batch import export_each, file_stem, is_one_recording
 from affectscope.engine.exporters.crop import checked_span, crop
 from affectscope.engine.exporters.drafts import whole_files
 from affectscope.engine.exporters.ledger import note_export
-from affectscope.engine.exporters.names import distinct
 from affectscope.engine.exporters.options import BidsNames, ExportOptions, ExportResult, Format, Job
 from affectscope.engine.exporters.readback import ReadBack
 from affectscope.engine.outputs import refuse_existing, safe_file_name
 from affectscope.engine.progress import Progress, no_progress
 from affectscope.engine.readers import ReadOptions, Source, find_sources
-from affectscope.engine.readers.formats import format_of, stem_of
 from affectscope.engine.recording import Recording
 
 Writer = Callable[[Recording, Path, Job], ReadBack]
@@ -39,7 +38,7 @@ def export(
     if not to_folder:
         _check_suffix(out, options.format)
         return _export(recording, out.parent, lambda _: out.name, options, progress)
-    stem = _stem(recording.path, recording.participant, options)
+    stem = file_stem(recording.path, recording.participant, anonymize=options.anonymize)
     return _export(recording, out, partial(_file_name, stem, options.format), options, progress)
 
 
@@ -56,14 +55,15 @@ def export_files(
     """
     found = find_sources(inputs, read_options or ReadOptions())
     sources = found.sources
-    if len(sources) == 1 and all(not path.is_dir() or format_of(path) for path in inputs):
+    if is_one_recording(inputs, found):
         result = export(sources[0].open(), out, options, progress=progress)
         return replace(result, skipped=found.problems)
     if options.bids.subject and len({source.participant for source in sources}) > 1:
         raise InputError("--subject names one person, but the input has several.")
     if options.format != Format.BIDS and out.suffix.lower() == f".{options.format}":
         raise InputError(f"There are {len(sources)} recordings, so {out} must name a folder.")
-    return replace(_export_each(sources, out, options, progress), skipped=found.problems)
+    work = partial(_export_source, out, options, Counter[str]())
+    return export_each(found, work, progress, anonymize=options.anonymize)
 
 
 def writer_for(format: Format, names: BidsNames | None = None) -> Writer:
@@ -89,36 +89,20 @@ def writer_for(format: Format, names: BidsNames | None = None) -> Writer:
     return partial(write_bids, names=names or BidsNames())
 
 
-def _export_each(
-    sources: Sequence[Source], out: Path, options: ExportOptions, progress: Progress
+def _export_source(
+    out: Path,
+    options: ExportOptions,
+    runs: Counter[str],
+    source: Source,
+    stem: str,
+    progress: Progress,
 ) -> ExportResult:
-    stems = distinct((_stem(s.path, s.participant, options) for s in sources), joint="_")
-    paths: list[Path] = []
-    changes: list[str] = []
-    failures: list[str] = []
-    runs: Counter[str] = Counter()
-    for place, (source, stem) in enumerate(zip(sources, stems, strict=True)):
-
-        def report(done: int, total: int, activity: str, place: int = place) -> None:
-            progress(place, len(sources), "Exporting recordings")
-
-        person = source.participant
-        names = replace(options.bids, run=options.bids.run + runs[person])
-        try:
-            recording = source.open()
-            recording = _with_distinct_code(recording, stem, options)
-            runs[person] += len(_trial_spans(recording, options)) if options.by_trial else 1
-            name = partial(_file_name, stem, options.format)
-            result = _export(recording, out, name, replace(options, bids=names), report, person)
-        except InputError as error:
-            named = str(source.path) in str(error)
-            failures.append(str(error) if named else f"{source.path}: {error}")
-            continue
-        paths += result.paths
-        changes += [f"{stem}: {change}" for change in result.changes]
-    if not paths:
-        raise InputError(failures[0] if failures else "There is no recording to export.")
-    return ExportResult(tuple(dict.fromkeys(paths)), tuple(changes), failures=tuple(failures))
+    """`runs` counts the BIDS runs that each person has had so far."""
+    recording, person = _with_distinct_code(source.open(), stem, options), source.participant
+    names = replace(options.bids, run=options.bids.run + runs[person])
+    runs[person] += len(_trial_spans(recording, options)) if options.by_trial else 1
+    name = partial(_file_name, stem, options.format)
+    return _export(recording, out, name, replace(options, bids=names), progress, person)
 
 
 def _with_distinct_code(recording: Recording, stem: str, options: ExportOptions) -> Recording:
@@ -213,16 +197,6 @@ def _trial_spans(recording: Recording, options: ExportOptions) -> list[int]:
         within = " in that span" if recording.trials else ""
         raise InputError(f"{recording.path or 'The recording'} has no trials{within} to export.")
     return chosen
-
-
-def _stem(path: Path | None, participant: str, options: ExportOptions) -> str:
-    """File names often hold dates and names, so an anonymous export is named for its code."""
-    if options.anonymize or path is None:
-        return safe_file_name(anonymous_code(participant, Scrubber()))
-    stem = stem_of(path)
-    return safe_file_name(
-        stem if participant.casefold() in stem.casefold() else f"{participant}_{stem}"
-    )
 
 
 def _file_name(stem: str, format: Format, tag: str) -> str:
