@@ -60,8 +60,10 @@ def read_delimited(path: Path) -> Recording:
         for row in whole.rows_of(Signal.MARKER)
         for mark in channel_markers(whole, row, notices)
     ]
-    for place in cells.texts.keys() - set(clocks):
-        annotations += _text_markers(whole, cells.texts[place])
+    for place in sorted(cells.texts.keys() - set(clocks)):
+        if (marks := _text_markers(whole, cells.texts[place])) is None:
+            notices.append(f"{layout.columns[place].label!r} holds text, and was left out.")
+        annotations += marks or []
     recording = Recording(
         _at_native_rates(whole),
         annotations=tuple(sorted(annotations, key=lambda mark: mark.onset_s)),
@@ -98,16 +100,16 @@ def _without_blank_rows(cells: Cells, timed: bool, notices: list[str]) -> Cells:
 
 
 def _signal_columns(layout: Layout, cells: Cells, clocks: list[int]) -> dict[int, FloatArray]:
-    """Neither times nor the row numbers that pandas and R add."""
+    """Not times, the row numbers that pandas and R add, or what a last separator leaves."""
 
-    def numbers_rows(place: int, values: FloatArray) -> bool:
+    def is_filler(place: int, values: FloatArray) -> bool:
         unnamed = bool(layout.header) and layout.columns[place].label in ("", "Unnamed: 0")
-        return unnamed and bool(np.all(np.diff(values) == 1))
+        return unnamed and bool(np.all(np.diff(values) == 1) or np.isnan(values).all())
 
     return {
         place: values
         for place, values in cells.numbers.items()
-        if len(values) and place not in clocks and not numbers_rows(place, values)
+        if len(values) and place not in clocks and not is_filler(place, values)
     }
 
 
@@ -148,15 +150,18 @@ def _stream(
     return Stream(stream_name(), rate_hz, channels, segments, ArraySource(samples))
 
 
-def _text_markers(stream: Stream, texts: Any) -> list[Annotation]:
-    """A word in one row is a point, and the same word down several rows a span."""
+def _text_markers(stream: Stream, texts: Any) -> list[Annotation] | None:
+    """A word in one row is a point, and the same word down several rows a span.
+
+    None for text that is no marker, as it changes in nearly every row or in none.
+    """
     if texts.null_count == len(texts):
         return []
     import pyarrow.compute as pc
 
     runs = pc.run_end_encode(texts.combine_chunks())
-    if len(runs.values) > min(MAX_CODES, max(100, 0.9 * len(texts))):
-        return []
+    if not 1 < len(runs.values) <= min(MAX_CODES, max(100, 0.9 * len(texts))):
+        return None
     stops: NDArray[np.intp] = np.array(runs.run_ends.to_pylist())
     firsts = np.r_[0, stops[:-1]]
     spans_s = zip(sample_times(stream, firsts), sample_times(stream, stops - 1), strict=True)

@@ -16,6 +16,8 @@ from affectscope.engine.readers.limits import MAX_HELD_BYTES, MAX_LINE_BYTES, ch
 from affectscope.engine.readers.text import open_text, parse_number, split_line
 from affectscope.engine.recording import FloatArray
 
+_FOOTER_LINES = 10
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -80,24 +82,32 @@ def _floats(column: Any) -> FloatArray:
 def _irregular_cells(path: Path, layout: Layout) -> Cells:
     """Allows comments, repeated headings, short rows, a footer, and any spelling of a number."""
     width = len(layout.columns)
-    numbers = {n: array("d") for n, column in enumerate(layout.columns) if column.is_numeric}
+    # Markers, and columns that begin empty, may turn out to hold words.
+    undecided = [n for n, c in enumerate(layout.columns) if c.holds_markers or not any(c.head)]
+    numeric = (n for n, column in enumerate(layout.columns) if column.is_numeric)
+    numbers = {place: array("d") for place in numeric if place not in undecided}
     texts: dict[int, list[str | None]] = {n: [] for n in range(width) if n not in numbers}
     blank, footer, last_width = [], None, width
+    header, footer_lines = list(layout.header), 0
     with open_text(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), ""), 1):
+            if len(line) == MAX_LINE_BYTES:
+                raise InputError(f"{path} is not a table: line {number} is not a row.")
             line = line.rstrip("\n\x1a")
             if number <= layout.first_line or not line.strip() or is_comment(line):
                 continue
             cells = split_line(line, layout.separator)
             if any(cells[width:]):
                 raise InputError(f"{path}, line {number}: {len(cells)} cells, not {width}.")
-            if cells[: len(layout.header)] == list(layout.header) and layout.header:
+            if header and cells[: len(header)] == header:
                 continue
             padded = cells + [""] * (width - len(cells))
             values = [_number(padded[place], layout.decimal) for place in numbers]
             if None in values:
                 wrong = padded[list(numbers)[values.index(None)]]
                 footer = footer or f"{path}, line {number}: {wrong[:40]!r} is not a number."
+                if (footer_lines := footer_lines + 1) > _FOOTER_LINES:
+                    raise InputError(footer)
                 continue
             if footer and any(cells):
                 raise InputError(footer)
@@ -113,8 +123,13 @@ def _irregular_cells(path: Path, layout: Layout) -> Cells:
     if last_width <= max(numbers, default=0) and not blank[-1]:
         notices.append("The last row is cut short, and was left out.")
         count -= 1
+    for place in undecided:
+        values = [_number(cell or "", layout.decimal) for cell in texts[place]]
+        if None not in values:
+            numbers[place] = array("d", values)  # type: ignore[type-var]
+            del texts[place]
     return Cells(
-        {place: np.frombuffer(column)[:count] for place, column in numbers.items()},
+        {place: np.frombuffer(numbers[place])[:count] for place in sorted(numbers)},
         {place: pa.chunked_array([column[:count]], pa.string()) for place, column in texts.items()},
         np.array(blank[:count], bool),
         tuple(notices),

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from affectscope.engine.errors import InputError
@@ -11,17 +12,22 @@ from affectscope.engine.outputs import unguard_text
 from affectscope.engine.readers.limits import MAX_CHANNELS, check_limit
 from affectscope.engine.readers.text import (
     MISSING,
+    NOT_A_NUMBER,
+    SPREADSHEET_ERRORS,
+    are_units,
     decimal_marks,
     head_lines,
+    is_unit,
     likeliest_separator,
     numeral,
     split_line,
 )
+from affectscope.engine.recording import Signal
+from affectscope.engine.recording.identify import identify
 from affectscope.engine.recording.units import canonical_unit, quantity_of
 
 CLOCK_TIME = r"(?P<h>\d{1,2}):(?P<m>\d\d):(?P<s>\d\d(?:[.,]\d+)?)\s*(?P<half>[AaPp][Mm])?"
 COMMENT_MARKS = ("#", "%", "//")
-_OTHER_UNITS = {"s", "ms", "sec", "msec", "msecs", "no_units", "no units", "bpm", "deg/s", "%"}
 _LABELLED_UNIT = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
 # Sheets of ratings and events are numbers too, but short.
 _FEWEST_SIGNAL_ROWS = 200
@@ -33,15 +39,19 @@ class Column:
     unit: str
     head: tuple[str, ...]
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         filled = [cell for cell in self.head if cell.casefold() not in MISSING]
         return sum(numeral(cell) is not None for cell in filled) > 0.8 * len(filled)
 
     @property
+    def holds_markers(self) -> bool:
+        return identify(self.label).signal == Signal.MARKER
+
+    @cached_property
     def is_clock(self) -> bool:
-        filled = [cell for cell in self.head if cell]
-        return sum(bool(re.search(CLOCK_TIME, cell)) for cell in filled) > 0.8 * len(self.head)
+        timed = (re.search(CLOCK_TIME, cell) for cell in self.head if ":" in cell)
+        return sum(map(bool, timed)) > 0.8 * len(self.head)
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,8 @@ def holds_signals(path: Path) -> bool:
 
 def find_layout(path: Path) -> Layout:
     lines = head_lines(path)
+    cuts = max((line.count(mark) for line in lines[-1:] for mark in "\t;| "), default=0)
+    check_limit(path, "columns", cuts or sum(line.count(",") for line in lines[-1:]), MAX_CHANNELS)
     uncommented = [line for line in lines if line.strip() and not is_comment(line)]
     separator = _separator(uncommented)
     rows = [[] if is_comment(line) else split_line(line, separator) for line in lines]
@@ -80,7 +92,7 @@ def find_layout(path: Path) -> Layout:
     above = [place for place in range(first) if any(rows[place])]
     filled = max(_filled_width(row) for row in body[:50])
     units: list[str] = []
-    if len(above) > 1 and _are_units(rows[above[-1]]) and len(rows[above[-2]]) >= filled:
+    if len(above) > 1 and are_units(rows[above[-1]]) and len(rows[above[-2]]) >= filled:
         units = rows[above.pop()]
     header = rows[above[-1]] if above else []
     if _filled_width(header) * 2 <= filled:
@@ -92,7 +104,6 @@ def find_layout(path: Path) -> Layout:
             "both its separator and its decimal mark, save it with semicolons."
         )
     width = max(width, _filled_width(header))
-    check_limit(path, "columns", width, MAX_CHANNELS)
     columns = tuple(
         _column(_cell(header, n), _cell(units, n), [_cell(row, n) for row in body])
         for n in range(width)
@@ -103,7 +114,7 @@ def find_layout(path: Path) -> Layout:
 
 
 def is_comment(line: str) -> bool:
-    return line.startswith(COMMENT_MARKS) and not line.startswith("#N/A")
+    return line.startswith(COMMENT_MARKS) and not line.startswith(SPREADSHEET_ERRORS)
 
 
 def _separator(lines: Sequence[str]) -> str:
@@ -122,11 +133,13 @@ def _separator(lines: Sequence[str]) -> str:
 def _holds_samples(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.casefold() not in MISSING]
     values = sum(numeral(cell) is not None or bool(re.search(CLOCK_TIME, cell)) for cell in filled)
-    return values >= len(filled) / 3 and (values > 0 or "nan" in map(str.lower, cells))
+    return values >= len(filled) / 3 and (
+        values > 0 or not NOT_A_NUMBER.isdisjoint(map(str.lower, cells))
+    )
 
 
 def _first_sample_row(path: Path, rows: list[list[str]]) -> int:
-    """The first row of numbers after which no heading comes. A preamble may hold numbers too."""
+    """The first row that is like most of the others. A preamble may hold numbers too."""
     filled = [(place, row) for place, row in enumerate(rows) if any(row)]
     numeric = [(place, row) for place, row in filled if _holds_samples(row)]
     if not numeric:
@@ -139,15 +152,18 @@ def _first_sample_row(path: Path, rows: list[list[str]]) -> int:
         words = sum(c.casefold() not in MISSING and numeral(c) is None for c in cells)
         return _holds_samples(row) and len(row) * 2 > len(usual) and words * 3 <= len(cells)
 
+    def is_whole(row: list[str]) -> bool:
+        return len(row) == len(usual) and all(numeral(row[n]) is not None for n in number_places)
+
     flags = [is_like_usual(row) for _, row in filled]
-    start = next((n for n in range(len(flags)) if all(flags[n : n + 3])), None)
+    starts = (
+        n
+        for n, (_, row) in enumerate(filled)
+        if flags[n] and (is_whole(row) or all(flags[n : n + 3]))
+    )
+    start = next(starts, None)
     if start is None or sum(flags[start:]) < len(flags[start:]) / 2:
         raise InputError(f"{path} is not a table of signals: few of its rows are numbers.")
-    # A stray word in one of the first rows must not turn the rows before it into a preamble.
-    while start > 1 and any(flags[start - 2 : start]) and len(filled[start - 2][1]) == len(usual):
-        if not flags[start - 1] and not _holds_samples(filled[start - 1][1]):
-            break
-        start -= 1
     if start < len(flags) - 1 and len(usual) > 1 and _numbers_its_columns(filled[start][1]):
         start += 1
     return filled[start][0]
@@ -170,19 +186,10 @@ def _commented_header(lines: Sequence[str], separator: str, width: int) -> list[
     return []
 
 
-def _are_units(cells: list[str]) -> bool:
-    filled = [cell.strip("[]()") for cell in cells if cell]
-    return sum(map(_is_unit, filled)) >= len(filled) / 2
-
-
-def _is_unit(text: str) -> bool:
-    return bool(quantity_of(canonical_unit(text))) or text.lower() in _OTHER_UNITS
-
-
 def _column(heading: str, unit: str, head: list[str]) -> Column:
     """`EDA [µS]` gives a unit, and so does `EDA (µS)`; `Digital 0 (D11)` does not."""
-    label = unguard_text(heading)
-    if (match := _LABELLED_UNIT.fullmatch(label)) and (match[2] or _is_unit(match[3] or "")):
+    label = unguard_text(heading).replace("（", "(").replace("）", ")")
+    if (match := _LABELLED_UNIT.fullmatch(label)) and (match[2] or is_unit(match[3] or "")):
         label, unit = match[1], match[2] or match[3]
     elif (suffix := re.fullmatch(r".+_(\w{2,})", label)) and quantity_of(canonical_unit(suffix[1])):
         unit = unit or suffix[1]

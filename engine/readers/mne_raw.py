@@ -1,6 +1,6 @@
 """FIF and EEGLAB, which MNE reads lazily."""
 
-import warnings
+import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -55,7 +55,9 @@ class _RawSource:
 
 
 def read_fif(path: Path) -> Recording:
-    raw, notices = _open(path, mne.io.read_raw_fif)
+    if path.suffix.lower() == ".fif":
+        _check_tags(path)
+    raw = _open(path, mne.io.read_raw_fif)
     channels, factors = [], []
     for described, kind in zip(raw.info["chs"], raw.get_channel_types(), strict=True):
         channel = identify(described["ch_name"], declared=kind)
@@ -65,12 +67,12 @@ def read_fif(path: Path) -> Recording:
             unit, factor = UNKNOWN_UNIT, 1.0
         channels.append(replace(channel, unit=unit))
         factors.append(factor)
-    return _recording(raw, channels, factors, "FIF", notices)
+    return _recording(raw, channels, factors, "FIF")
 
 
 def read_eeglab(path: Path) -> Recording:
     """MNE takes every untyped channel for EEG; here it needs a 10-10 name or a scalp position."""
-    raw, notices = _open(path, mne.io.read_raw_eeglab)
+    raw = _open(path, mne.io.read_raw_eeglab)
     channels = []
     for described, kind in zip(raw.info["chs"], raw.get_channel_types(), strict=True):
         position = described["loc"][:3]
@@ -79,24 +81,29 @@ def read_eeglab(path: Path) -> Recording:
         is_electrical = channel.signal in _ELECTRICAL
         channels.append(replace(channel, unit="µV") if is_electrical else channel)
     # MNE has multiplied every channel by 1e-6, so this gives the file's own numbers.
-    return _recording(raw, channels, [1e6] * len(channels), "EEGLAB", notices)
+    return _recording(raw, channels, [1e6] * len(channels), "EEGLAB")
 
 
-def _open(path: Path, reader: Callable[..., Any]) -> tuple[Any, list[str]]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        raw = reader(path, verbose="warning")
+def _open(path: Path, reader: Callable[..., Any]) -> Any:
+    raw = reader(path, verbose="error")
     check_limit(path, "channels", len(raw.ch_names), MAX_CHANNELS)
-    said = [str(warning.message) for warning in caught]
-    if not raw.n_times or any("Invalid tag" in text for text in said):
-        raise InputError(f"{path} is cut short. Copy or download it again.")
     raw.get_data(start=raw.n_times - 1, verbose="error")  # Fails here if the samples are cut short.
-    return raw, [text for text in said if "annotation" in text]
+    return raw
 
 
-def _recording(
-    raw: Any, channels: list[Channel], factors: list[float], title: str, notices: list[str]
-) -> Recording:
+def _check_tags(path: Path) -> None:
+    """MNE would read a file that is cut short as a shorter recording."""
+    place, end = 0, path.stat().st_size
+    with path.open("rb") as file:
+        while place < end:
+            file.seek(place)
+            _, _, size, following = struct.unpack(">iiii", file.read(16).ljust(16, b"\x7f"))
+            if size < 0 or place + 16 + size > end or 0 < following <= place:
+                raise InputError(f"{path} is cut short, or is not a FIF file.")
+            place = end if following < 0 else following or place + 16 + size
+
+
+def _recording(raw: Any, channels: list[Channel], factors: list[float], title: str) -> Recording:
     info = raw.info
     rate_hz = check_rate(raw.filenames[0], info["sfreq"])
     band = {
@@ -122,6 +129,7 @@ def _recording(
     ]
     segments = _segments(annotations, int(raw.n_times), rate_hz)
     stream = Stream(stream_name(), rate_hz, settled, segments, _RawSource(raw, np.array(factors)))
+    notices: list[str] = []
     for row in stream.rows_of(Signal.MARKER):
         if stream.channels[row].basis == Basis.DECLARED:
             annotations += channel_markers(stream, row, notices)

@@ -1,6 +1,7 @@
 """Tables as people save them: any separator or workbook, titles, empty rows, decimal commas."""
 
 import csv
+import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from affectscope.engine.readers.formats import WORKBOOK_SUFFIXES, blaming, requi
 from affectscope.engine.readers.limits import MAX_SHEET_BYTES, check_limit
 from affectscope.engine.readers.text import (
     SEPARATORS,
+    are_units,
     column_key,
     decimal_marks,
     head_lines,
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 _Rows = list[tuple[int, list[str]]]
 _TITLE_ROWS = 50
+_TOTALS = re.compile(r"(grand )?(totals?|sum|mean|average):?|```", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,9 @@ class Sheet:
     def numbers(self, *names: str) -> list[float]:
         """A column with NaN for missing values. Other text is refused with its line."""
         cells = self.texts(*names)
-        marks = decimal_marks(cells) or self._marks
+        if names[0].endswith("_s"):
+            cells = [re.sub(r"(?<=\d) ?s(ec)?$", "", cell) for cell in cells]
+        marks = decimal_marks(cells)
         return [self._number(row, cell, marks, names[0]) for row, cell in enumerate(cells)]
 
     def values(self, name: str) -> Sequence[str | float | None]:
@@ -82,13 +87,15 @@ class Sheet:
         return decimal_marks(cell for cells in self.columns.values() for cell in cells)
 
     def _number(self, row: int, cell: str, marks: set[str], name: str) -> float:
+        if cell.isdecimal() and len(cell) < 300:
+            return float(cell)
         readings = {mark: parse_number(cell, mark) for mark in ".,"}
         fitting = [value for value in readings.values() if value is not None]
         if not fitting:
             raise self.fault(row, f"{name} is {cell[:40]!r}, which is not a number.")
         if len(fitting) == 1 or not abs(fitting[0] - fitting[1]) > 0:
             return fitting[0]
-        if len(marks) == 1:
+        if len(marks := marks or self._marks) == 1:
             return fitting[0] if "." in marks else fitting[1]
         if "," not in cell and "," not in marks and self.separator != ";":
             return fitting[0]
@@ -210,6 +217,10 @@ def _sheet(
     path: Path, header: list[str], body: _Rows, required: Sequence[str], separator: str
 ) -> Sheet:
     body = [(line, cells) for line, cells in body if cells != header and not _is_comment(cells)]
+    if body and len(header) > 2 and are_units(body[0][1]):
+        del body[0]
+    while body and _TOTALS.fullmatch(body[-1][1][0]):
+        del body[-1]
     for line, cells in body:
         if any(cells[len(header) :]):
             raise InputError(

@@ -16,7 +16,8 @@ from affectscope.engine.readers.formats import (
 from affectscope.engine.readers.options import NO_OPTIONS, ReadOptions
 from affectscope.engine.readers.rule_trials import sheet_paths, with_rule_trials
 from affectscope.engine.readers.trial_rule import TrialRule, participant_of, saved_rule
-from affectscope.engine.recording import Recording, Trial
+from affectscope.engine.recording import Basis, Channel, Recording, Trial
+from affectscope.engine.recording.identify import identify
 
 _OVERRUN_S = 1.0
 
@@ -43,7 +44,8 @@ class Source:
         named = rule.participant_of(self.path) if rule else participant_of(self.path)
         participant = self.participant or recording.participant or named
         trials = tuple(replace(trial, participant=participant) for trial in recording.trials)
-        return replace(recording, path=self.path, participant=participant, trials=trials)
+        recording = replace(recording, path=self.path, participant=participant, trials=trials)
+        return _with_plugin_signals(recording)
 
     def open(self, *, edited: bool = True) -> Recording:
         recording = answered(self.stored(), self.options).without_stray_annotations()
@@ -101,6 +103,23 @@ def _read_file(path: Path, participant: str) -> Recording:
 
         return read_bids_file(path)
     return require_format(path).read(path)
+
+
+def _with_plugin_signals(recording: Recording) -> Recording:
+    """A label that no built-in type claims may name a plugin's own."""
+    if all(channel.basis != Basis.UNKNOWN for _, channel in recording.channels()):
+        return recording
+    from affectscope.engine.features.registry import plugin_signals
+
+    signals = plugin_signals()
+
+    def typed(channel: Channel) -> Channel:
+        named = identify(channel.label, extra_signals=signals).signal
+        is_theirs = channel.basis == Basis.UNKNOWN and named in signals
+        return replace(channel, signal=named, basis=Basis.LABEL) if is_theirs else channel
+
+    streams = (replace(s, channels=tuple(map(typed, s.channels))) for s in recording.streams)
+    return replace(recording, streams=tuple(streams)) if signals else recording
 
 
 def _stamp(files: list[Path]) -> str:

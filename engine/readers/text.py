@@ -4,6 +4,7 @@ import csv
 import gzip
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,12 +12,16 @@ from typing import TextIO
 
 from affectscope.engine.errors import InputError
 from affectscope.engine.readers.limits import MAX_LINE_BYTES
+from affectscope.engine.recording.units import canonical_unit, quantity_of
 
 SEPARATORS = ("\t", ";", ",", "|")
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "–", "—", "."})
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!")
+NOT_A_NUMBER = frozenset({"na", "n/a", "nan", "-nan", "null", *map(str.lower, SPREADSHEET_ERRORS)})
+MISSING = NOT_A_NUMBER | {"", "none", "-", "–", "—", "."}
+_OTHER_UNITS = {"s", "ms", "sec", "msec", "msecs", "seconds", "no_units", "bpm", "deg/s", "%", "-"}
 _HEAD_LINES = 400
-_GROUPING_SPACES = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
-_NUMERAL = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+_GROUPING_SPACES = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
+_NUMERAL = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
@@ -67,14 +72,28 @@ def likeliest_separator(lines: Sequence[str]) -> str:
 
 def column_key(name: str) -> str:
     """`Onset (s)`, `ONSET_S` and `onset s` are one name."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_unit(text: str) -> bool:
+    return bool(quantity_of(canonical_unit(text))) or text.lower() in _OTHER_UNITS
+
+
+def are_units(cells: Sequence[str]) -> bool:
+    """Whether a row under the headings gives their units."""
+    filled = [cell.strip("[]()") for cell in cells if cell]
+    has_numbers = any(numeral(cell) is not None for cell in filled)
+    return not has_numbers and sum(map(is_unit, filled)) >= len(filled) / 2
 
 
 def numeral(cell: str) -> str | None:
     """A cell without its decoration, if it is a number under some convention."""
     if _NUMERAL.fullmatch(cell):
         return cell
-    cell = _GROUPING_SPACES.sub("", cell.strip().lstrip("'").replace("−", "-"))
+    cell = unicodedata.normalize("NFKC", cell).strip().lstrip("'").replace("−", "-")
+    cell = _GROUPING_SPACES.sub("", cell)
+    if cell[:1] + cell[-1:] == "()" or cell[-1:] == "-":  # As accountants write a negative.
+        cell = "-" + cell.strip("()-")
     return cell if _NUMERAL.fullmatch(cell) else None
 
 

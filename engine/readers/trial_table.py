@@ -93,7 +93,8 @@ def describe_trials(trials: Sequence[Trial], sheet: Sheet, skip: Sequence[str] =
     ratings = {name: sheet.numbers(name) for name in RATINGS}
     lows, highs = sheet.numbers("scale_min"), sheet.numbers("scale_max")
     labels = one_spelling([_present(label) for label in sheet.texts("label")])
-    stimuli, conditions, exclusions = map(sheet.texts, ("stimulus", "condition", "exclusion"))
+    conditions = one_spelling([_present(condition) for condition in sheet.texts("condition")])
+    stimuli, exclusions = sheet.texts("stimulus"), sheet.texts("exclusion")
     described = []
     for row, trial in enumerate(trials):
         scale = (_or(lows[row], trial.scale[0]), _or(highs[row], trial.scale[1]))
@@ -110,7 +111,7 @@ def describe_trials(trials: Sequence[Trial], sheet: Sheet, skip: Sequence[str] =
                 liking=liking,
                 scale=scale,
                 stimulus=_present(stimuli[row]) or trial.stimulus,
-                condition=_present(conditions[row]) or trial.condition,
+                condition=conditions[row] or trial.condition,
                 exclusion=_present(exclusions[row], "none") or trial.exclusion,
                 extra={**trial.extra, **{name: values[row] for name, values in extra.items()}},
             )

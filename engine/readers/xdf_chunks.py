@@ -49,7 +49,7 @@ class XdfSource:
 
 @dataclass
 class XdfStream:
-    """`starts` holds the place in the file of each sample, whose first byte says if it is stamped."""
+    """`starts` holds each sample's place in the file. Its first byte says if it is stamped."""
 
     buffer: Buffer
     info: ElementTree.Element

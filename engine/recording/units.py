@@ -37,7 +37,7 @@ _CASE_MATTERS = {"s", "ms", "ns", "mohm"}
 
 
 def _fold(text: str) -> str:
-    return "".join(text.split()).replace("_", "").replace("µ", "u").replace("μ", "u").lower()
+    return "".join(text.split()).replace("_", "").lower().replace("µ", "u").replace("μ", "u")
 
 
 _SPELLINGS = {
