@@ -14,7 +14,7 @@ from affectscope.gui.widgets.parts import button, column, label, row
 from affectscope.gui.widgets.traces_axis import clock_text
 from affectscope.gui.widgets.traces_marks import annotation_color
 
-_MOST_LISTED = 3000
+_MOST_LISTED = 1500
 _PREFIXES = {Action.EDIT: "", Action.UNDO: "Undo: ", Action.REDO: "Redo: "}
 
 

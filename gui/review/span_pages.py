@@ -1,6 +1,7 @@
 """The inspector's pages about the selected span: spectra with the scalp map, and features."""
 
 import math
+from functools import cached_property
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QStackedWidget, QWidget
@@ -45,10 +46,8 @@ class SpectraPage(QWidget):
         self._document = document
         self._measured = Measured()
         self.title = Line("muted")
-        self.spectrum, self.spectrogram = SpectrumPlot(), SpectrogramPlot()
-        self.plots = _OrReason(
-            panel(column(self.title, self.spectrum, self.spectrogram, spacing=2))
-        )
+        self._stack = column(self.title, spacing=2)
+        self.plots = _OrReason(panel(self._stack))
         self.measure = QComboBox()
         self.measure.setAccessibleName("What the scalp map shows")
         self.head = HeadMap()
@@ -60,6 +59,17 @@ class SpectraPage(QWidget):
         self.measure.currentIndexChanged.connect(self._draw_map)
         self.head.electrode_clicked.connect(self._focus_on)
 
+    # The plots take a moment to build, so they wait until there is something to draw.
+    @cached_property
+    def spectrum(self) -> SpectrumPlot:
+        self._stack.addWidget(plot := SpectrumPlot())
+        return plot
+
+    @cached_property
+    def spectrogram(self) -> SpectrogramPlot:
+        self._stack.addWidget(plot := SpectrogramPlot())
+        return plot
+
     def clear(self, reason: str) -> None:
         self._scalp.setVisible("eeg" in self._document.recording.signals)
         self.plots.explain(reason)
@@ -68,7 +78,8 @@ class SpectraPage(QWidget):
     def show_spectra(self, found: ChannelSpectra) -> None:
         spectra, state = found.spectra, "cleaned" if found.cleaned else "raw"
         self.title.setText(
-            f"{found.channel.label}, {state}: {spectra.segments:,} segments of {spectra.segment_s:.3g} s"
+            f"{found.channel.label}, {state}: {spectra.segments:,} segments "
+            f"of {spectra.segment_s:.3g} s"
         )
         self.spectrum.show_spectra(found)
         self.spectrogram.show_spectra(found)

@@ -93,6 +93,7 @@ class SpectrogramPlot(_Plot):
         self.legend.axis.setWidth(36)
         self.legend.axis.setLabel("dB")
         self.axes.append(self.legend.axis)
+        self.getAxis("bottom").setTickDensity(0.7)
         self.restyle()
 
     def show_spectra(self, found: ChannelSpectra) -> None:

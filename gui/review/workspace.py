@@ -174,7 +174,7 @@ class ReviewWorkspace(Workspace):
         self.header.show_recording(recording, [*recording.notices, *self._sources.problems])
 
     def _add_inspector(self) -> None:
-        """Its plots take a moment to build, which the traces need not wait for."""
+        """It takes a moment to build, which the traces need not wait for."""
         from affectscope.gui.review.inspector import Inspector
 
         if self.inspector is None and (layout := self._side.layout()):

@@ -2,15 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import accumulate
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QColor, QPaintEngine, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
-from affectscope.engine.palette import signal_color
 from affectscope.engine.recording import ChannelRef, FloatArray, RatingRule, Recording, Stream
 from affectscope.engine.recording.envelope import EnvelopeCache, Grid
 from affectscope.gui.theme import theme
@@ -25,11 +23,12 @@ from affectscope.gui.widgets.traces_axis import (
     paint_titles,
 )
 from affectscope.gui.widgets.traces_lanes import Lane, Placed, Scale, Scaler, lane_heights, lanes_of
-from affectscope.gui.widgets.traces_raster import Raster
+from affectscope.gui.widgets.traces_raster import Raster, lane_color, to_pixels
 
 GAIN_STEP = 2**0.5
 
 _GAIN_LIMIT = 2.0**12
+_MOST_FIGURE_VALUES = 10_000_000
 _LINE_WIDTH = 1.15
 
 
@@ -167,7 +166,7 @@ class TraceView(QAbstractScrollArea):
         top = marks.STRIP_HEIGHT * (1 + bool(self.recording.trials)) + 1
         width = max(size.width() - GUTTER - RIGHT_MARGIN, 16)
         area = QRectF(GUTTER, top, width, max(size.height() - top - AXIS_HEIGHT, 16))
-        return TimeAxis(area, self._grid(area).start_s, self.span_s)
+        return TimeAxis(area, self._grid(area, self.devicePixelRatioF()).start_s, self.span_s)
 
     def placed_lanes(self) -> list[Placed]:
         """The lanes in view."""
@@ -192,9 +191,10 @@ class TraceView(QAbstractScrollArea):
         painter.save()
         painter.setClipRect(area.adjusted(-GUTTER, -3, 0, 0))
         marks.paint_annotations(painter, axis, annotations, placed)
-        raster, self.frame = self._rasterize(axis, placed)
+        ratio = self._pixel_ratio(painter)
+        raster, self.frame = self._rasterize(axis, placed, ratio)
         paint_titles(painter, placed, self.frame.scales, area)
-        raster.draw(painter, area.left(), area.top(), self.devicePixelRatioF())
+        raster.draw(painter, area.left(), area.top(), ratio)
         for (lane, _, _), peaks in zip(placed, self.frame.peaks, strict=True):
             if lane.channel in self.events:
                 marks.paint_events(painter, axis, self.events[lane.channel], peaks)
@@ -222,8 +222,17 @@ class TraceView(QAbstractScrollArea):
     def sizeHint(self) -> QSize:
         return QSize(800, 480)
 
-    def _grid(self, area: QRectF) -> Grid:
-        return Grid.over(self.start_s, self.span_s, round(area.width() * self.devicePixelRatioF()))
+    def _grid(self, area: QRectF, ratio: float) -> Grid:
+        return Grid.over(self.start_s, self.span_s, round(area.width() * ratio))
+
+    def _pixel_ratio(self, painter: QPainter) -> float:
+        """Finer than the screen for a saved figure, where its samples can be read at once."""
+        is_raster = painter.paintEngine().type() is QPaintEngine.Type.Raster
+        wanted, own = painter.deviceTransform().m11() if is_raster else 3, self.devicePixelRatioF()
+        if wanted < 1.1 * own:
+            return own
+        rate_hz = sum(self.stream_of(lane.curves[0]).rate_hz for lane in self.lanes)
+        return wanted if rate_hz * self.span_s <= _MOST_FIGURE_VALUES else own
 
     def _fit_scroll_bar(self) -> None:
         available = self.axis().area.height()
@@ -234,7 +243,9 @@ class TraceView(QAbstractScrollArea):
         bar.setSingleStep(20)
         self.redraw()
 
-    def _envelopes_of(self, curves: Sequence[ChannelRef], grid: Grid) -> FloatArray:
+    def _envelopes_of(
+        self, curves: Sequence[ChannelRef], grid: Grid, envelopes: EnvelopeCache
+    ) -> FloatArray:
         """Low and high, by curves, by columns."""
         found = np.empty((2, len(curves), grid.width))
         by_stream: dict[str, list[int]] = {}
@@ -242,12 +253,15 @@ class TraceView(QAbstractScrollArea):
             by_stream.setdefault(curve.stream, []).append(index)
         for indices in by_stream.values():
             rows = [self._places[curves[index]] for index in indices]
-            envelope = self._envelopes.envelope(self.stream_of(curves[indices[0]]), rows, grid)
+            envelope = envelopes.envelope(self.stream_of(curves[indices[0]]), rows, grid)
             found[0, indices], found[1, indices] = envelope.low, envelope.high
         return found
 
-    def _rasterize(self, axis: TimeAxis, placed: list[Placed]) -> tuple[Raster, Frame]:
-        ratio, area, grid = self.devicePixelRatioF(), axis.area, self._grid(axis.area)
+    def _rasterize(
+        self, axis: TimeAxis, placed: list[Placed], ratio: float
+    ) -> tuple[Raster, Frame]:
+        area, grid = axis.area, self._grid(axis.area, ratio)
+        envelopes = self._envelopes if ratio == self.devicePixelRatioF() else EnvelopeCache()
         raster = Raster(grid.width, round(area.height() * ratio), _LINE_WIDTH * ratio)
         if not placed:
             return raster, Frame(axis, placed, [], np.empty((0, grid.width)))
@@ -255,25 +269,13 @@ class TraceView(QAbstractScrollArea):
         overlays = [(index, curve) for index, lane in enumerate(lanes) for curve in lane.curves[1:]]
         owners = [*range(len(lanes)), *(index for index, _ in overlays)]
         curves = [lane.curves[0] for lane in lanes] + [curve for _, curve in overlays]
-        bounds = self._envelopes_of(curves, grid)
+        bounds = self._envelopes_of(curves, grid, envelopes)
         scales = self._scales(lanes, bounds, owners)
-        geometry = [
-            (*scale, top + height / 2 - area.top(), height, _reach(lane, height))
-            for (lane, top, height), scale in zip(placed, scales, strict=True)
-        ]
-        middle, span, center, height, reach = np.array(geometry)[owners].T[:, :, None]
-        bounds -= middle
-        bounds *= -height * ratio / span
-        limit = reach * ratio
-        off_scale = (bounds[0] > limit) | (bounds[1] < -limit)
-        y = np.clip(bounds, -limit, limit, out=bounds).astype(np.float32)
-        y += (center * ratio).astype(np.float32)
-        colors = [_color(lane, self._places[lane.curves[0]]) for lane in lanes]
+        owned = [(placed[index], scales[index]) for index in owners]
+        y, off_scale = to_pixels(bounds, owned, area.top(), ratio)
+        colors = [lane_color(lane, self._places[lane.curves[0]]) for lane in lanes]
         raster.add(colors + [theme.colors.text] * len(overlays), y[1], y[0])
-        # A column that was cut off stands out, so a spike shows even among 128 busy lanes.
-        cut = off_scale.any(axis=1)
-        marked = np.where(off_scale[cut], y[:, cut], np.nan)
-        raster.add([theme.colors.warning] * int(cut.sum()), marked[1], marked[0])
+        raster.highlight(theme.colors.warning, y, off_scale)
         return raster, Frame(axis, placed, scales, y[1, : len(lanes)] / ratio + area.top())
 
     def _scales(self, lanes: list[Lane], bounds: FloatArray, owners: list[int]) -> list[Scale]:
@@ -286,25 +288,6 @@ class TraceView(QAbstractScrollArea):
             Scale(scale.middle, scale.span / self._gains.get(lane.signal, 1.0))
             for lane, scale in zip(lanes, self._scaler.fit(lanes, low, high), strict=True)
         ]
-
-
-def _color(lane: Lane, row: int) -> str:
-    """Neighbouring EEG lanes differ in tone, so that each can be followed where they touch."""
-    if lane.bad:
-        return theme.colors.muted
-    color = signal_color(lane.signal)
-    return _toned(color, theme.colors.text) if lane.stacked and row % 2 else color
-
-
-@cache
-def _toned(color: str, towards: str) -> str:
-    one, other = (np.array(QColor(name).toTuple()) for name in (color, towards))
-    return QColor(*(0.65 * one + 0.35 * other).astype(int).tolist()).name()
-
-
-def _reach(lane: Lane, height: float) -> float:
-    """How far a trace may go from its lane's middle. EEG spills over, as it does on paper."""
-    return min(max(2.5 * height, 10), height / 2 + 45) if lane.stacked else height * 0.49
 
 
 def _layout_of(recording: Recording) -> list[object]:

@@ -95,6 +95,9 @@ def paint_annotations(
 ) -> None:
     """Lines for points and washes for spans, on the lanes they concern. Bad spans are hatched."""
     area = axis.area
+    if len(annotations) * _EVENT_SPACING > area.width():
+        # So many lines would hide the traces. The strip above still has them.
+        annotations = [annotation for annotation in annotations if annotation.duration_s]
     for annotation in annotations:
         color = annotation_color(annotation)
         extents = [(area.top(), area.height())]

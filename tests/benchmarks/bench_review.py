@@ -7,6 +7,7 @@ import sys
 import time
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +91,7 @@ def open_review(path):
     return window
 
 
-def open_peer(path):
+def open_peer(path, precompute=False):
     import mne
 
     app = application()
@@ -102,7 +103,7 @@ def open_peer(path):
         duration=PAGE_S,
         show=False,
         splash=False,
-        precompute=False,
+        precompute=precompute,
         use_opengl=False,
     )
     figure.resize(*SIZE)
@@ -132,14 +133,14 @@ def first_view_s(opener, path):
     return float(np.median(times[1:]))
 
 
-def frame_s(change, repeats=20):
+def frame_s(change, repeats=20, warm_up=True):
     """A change of view, and all the painting that it causes."""
 
     def once():
         change()
         application().processEvents()
 
-    return seconds(once, repeats)
+    return seconds(once, repeats, warm_up)
 
 
 def in_fresh_process(function, path):
@@ -151,8 +152,9 @@ def in_fresh_process(function, path):
 
 
 def report_peer(path):
-    open_peer(path)
+    figure = open_peer(path)
     print(json.dumps({"shown_at": time.time()}))
+    discard(figure)
 
 
 def report_review(path):
@@ -171,13 +173,20 @@ def report_review(path):
     started = time.perf_counter()
     report["freeze_s"] = longest_freeze_s(review.document.show_all, finished)
     report["filled_s"] = time.perf_counter() - started
-    factors = itertools.cycle([0.5] * 12 + [2.0] * 12)
-    report["zoom_s"] = max(
-        frame_s(lambda: review.document.zoom(next(factors)), 1) for _ in range(12)
-    )
+    steps = [partial(review.document.zoom, factor) for factor in [0.5] * 12 + [2.0] * 12]
+    report["zoom_s"] = max(frame_s(step, 1, warm_up=False) for step in steps)
     finished()
     window.close()
     print(json.dumps(report))
+
+
+def peer_page_s(path, precompute):
+    """With `precompute`, the peer has the whole file in memory before it is timed."""
+    figure = open_peer(path, precompute)
+    wait_until(lambda: figure.mne.data_precomputed or not precompute)
+    taken_s = frame_s(lambda: figure.hscroll("+full"))
+    discard(figure)
+    return taken_s
 
 
 def against_browser(scratch):
@@ -191,9 +200,7 @@ def against_browser(scratch):
     ours = frame_s(lambda: window.review.document.scroll(1))
     yield from editing(window.review)
     discard(window)
-    figure = open_peer(hour)
-    peer = frame_s(lambda: figure.hscroll("+full"))
-    discard(figure)
+    peer = min(peer_page_s(hour, precompute) for precompute in (False, True))
     yield Figure(f"Page turn, {name}", "window", ours, "s", peer, PEER, "2 times as fast")
     ours, peer = (in_fresh_process(f"report_{who}", hour)["start_s"] for who in ("review", "peer"))
     yield Figure("From starting Python to the first view, 1 h", "command", ours, "s", peer, PEER)

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint, Qt
 from affectscope.engine.learning.library import list_models
 from affectscope.engine.readers import read
 from affectscope.engine.recording import RatingRule
+from affectscope.engine.simulation.layouts import write_layout
 from tests.gui.review.driver import LEFT, Driver, simulation, write_simulated
 
 
@@ -111,6 +112,19 @@ def test_a_model_estimates_and_says_when_an_edit_has_outdated_it(qtbot, session,
     assert sum(bool(estimate.label) for estimate in strip.timeline.estimates) > 80
     user.press("X")
     assert strip.again.isVisible()
+
+
+def test_deaps_trials_are_measured_apart_and_its_inverted_gsr_gets_no_overlay(qtbot, tmp_path):
+    write_layout("deap", tmp_path, people=1, effect=1.0, seed=0)
+    user = Driver(qtbot).open(tmp_path)
+    assert [row.text(0) for row in user.review.trials.table.rows] == list(map(str, range(1, 41)))
+    lanes = [lane for lane in user.canvas.lanes if lane.signal == "gsr"]
+    assert [len(lane.curves) for lane in lanes] == [1, 1, 1]
+    user.press("N", "N")
+    assert "gsr.level" in user.features()
+    user.document.select((50, 80))
+    user.features()
+    assert "recorded apart" in user.review.inspector.features.view.reason.text()
 
 
 def test_a_trial_table_lists_its_people_and_opens_at_a_trial(qtbot, data):

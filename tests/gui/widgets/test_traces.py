@@ -99,6 +99,14 @@ def test_lanes_follow_a_stream_that_joins_and_leave_markers_out(view):
     assert [lane.title for lane in view.lanes] == ["Status"]
 
 
+def test_many_lanes_scroll_before_their_titles_overlap(view):
+    channels = [Channel(f"Aux {number}") for number in range(100)]
+    view.set_recording(Recording((Stream.from_array("s", 100, channels, np.zeros((100, 9))),)))
+    assert min(place.height for place in view.placed_lanes()) >= 12
+    view.verticalScrollBar().setValue(view.verticalScrollBar().maximum())
+    assert view.placed_lanes()[-1].lane.title == "Aux 99"
+
+
 def test_a_crowd_of_marks_is_thinned_but_a_long_span_stays():
     long = Annotation(0.001, 50, "task")
     index = MarkIndex([*(Annotation(k / 1000, 0, "tick") for k in range(100_000)), long])
