@@ -108,11 +108,13 @@ class TrialRunner:
         if self.phase in (Phase.INSTRUCTIONS, Phase.BREAK):
             self._begin()
 
-    def shown(self) -> None:
+    def shown(self, ago_s: float = 0.0) -> None:
         if self.phase is Phase.LOADING and (stimulus := self.stimulus):
             self._enter(Phase.STIMULUS, stimulus.duration_s)
+            self._entered_s -= ago_s
             self._mark(
                 Mark.TRIAL_START,
+                ago_s,
                 number=self.index + 1,
                 stimulus=stimulus.name,
                 condition=stimulus.condition,
@@ -251,9 +253,11 @@ class TrialRunner:
         self.problem = ""
         self.step += 1
 
-    def _mark(self, mark: Mark, **fields: object) -> None:
+    def _mark(self, mark: Mark, ago_s: float = 0.0, /, **fields: object) -> None:
         # Markers are read in time order, so no two may share a time or change places.
         earliest_s = self._markers[-1].onset_s + 1e-6 if self._markers else -math.inf
-        annotation = Annotation(max(self._clock(), earliest_s), label=write_marker(mark, **fields))
+        annotation = Annotation(
+            max(self._clock() - ago_s, earliest_s), label=write_marker(mark, **fields)
+        )
         self._markers.append(annotation)
         self._send(annotation)

@@ -24,7 +24,7 @@ from affectscope.engine.errors import InputError
 from affectscope.engine.features.settings import ProcessingSettings, saved_settings
 from affectscope.engine.outputs import whole_file
 from affectscope.engine.protocol.markers import RATING_NAMES
-from affectscope.engine.recording import QUADRANTS
+from affectscope.engine.recording import BASELINE_LABEL, QUADRANTS
 from affectscope.engine.recording.mapping import ChannelRole
 
 FORMAT_VERSION = 1
@@ -81,6 +81,8 @@ class Stimulus(_Table):
             raise ValueError(f"{self.file} is not one of {', '.join(_MEDIA)}")
         if self.duration_s is None and self.medium in (Medium.TEXT, Medium.PICTURE):
             raise ValueError(f"a {self.medium} needs duration_s")
+        if self.label == BASELINE_LABEL:
+            raise ValueError("the label baseline is reserved; set baseline_s under [procedure]")
         if self.reserve and self.condition not in QUADRANTS:
             raise ValueError(f"a reserve needs one of {', '.join(QUADRANTS)} as its condition")
         return self

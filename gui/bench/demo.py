@@ -36,6 +36,8 @@ def run_demo(
     if not has_display():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
     if os.environ.get("QT_QPA_PLATFORM") == "offscreen":
+        # Qt's offscreen platform warns about every change of a window's least size.
+        os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")
         seconds, screenshot = (
             seconds or _SECONDS_WITHOUT_DISPLAY,
             screenshot or folder / f"{stem}.png",

@@ -51,7 +51,7 @@ class Desk(QObject):
         self.status = self.session.status()
         self.study = self.session_study = NO_STUDY
         self.participant, self.purpose = "", Purpose.REAL
-        self.model = ""
+        self.model, self.show_anyway = "", False
         self.card: ModelCard | None = None
         self.simulator: Simulator | None = None
         self.estimates: list[Estimate] = []
@@ -161,7 +161,7 @@ class Desk(QObject):
         remember(_USUAL_STREAMS, sorted(self._usual), list[str])
 
     def set_model(self, name: str, card: "ModelCard | None", *, show_anyway: bool = False) -> None:
-        self.model, self.card, self.estimates = name, card, []
+        self.model, self.card, self.show_anyway, self.estimates = name, card, show_anyway, []
         self.session.set_model(name or None, show_anyway=show_anyway)
         self.model_changed.emit()
 

@@ -40,7 +40,9 @@ class EstimatePanel(QFrame):
         )
         self.models.setAccessibleName("Model")
         self.models.activated.connect(self._model_picked)
-        self.hidden = QToolButton(checkable=True, toolTip="Hide the estimates (H)")
+        self.hidden = QToolButton()
+        self.hidden.setCheckable(True)
+        self.hidden.setToolTip("Hide the estimates (H)")
         self.hidden.setIcon(icon("eye-off-outline"))
         self.hidden.toggled.connect(self._show_parts)
         self.verdict, self.truth = label(role="title", wrap=True), label(role="muted")
@@ -136,7 +138,7 @@ class EstimatePanel(QFrame):
             self.calibrate,
         )
         body = panel(column(*parts, *more, None, spacing=5))
-        scroll = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        scroll = QScrollArea(widgetResizable=True)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(body)
         for part in (body, scroll.viewport()):

@@ -10,9 +10,11 @@ from affectscope.engine.protocol.study import Medium
 
 
 class MediaPlayer(QObject):
-    """`started` comes with a video's first frame, or when a sound begins to advance."""
+    """`started` comes with a video's first frame, or once a sound advances, and says how many
+    seconds ago that began. Qt reports "playing" seconds before a sleeping sound output does.
+    """
 
-    started = Signal()
+    started = Signal(float)
     finished = Signal()
     failed = Signal(str)
 
@@ -25,7 +27,7 @@ class MediaPlayer(QObject):
         self._medium: Medium | None = None
         self._waiting = False
         self.screen.videoSink().videoFrameChanged.connect(self._frame_arrived)
-        self._player.playingChanged.connect(self._playing_changed)
+        self._player.positionChanged.connect(self._position_changed)
         self._player.mediaStatusChanged.connect(self._status_changed)
         self._player.errorOccurred.connect(self._error_occurred)
 
@@ -51,16 +53,16 @@ class MediaPlayer(QObject):
 
     def _frame_arrived(self, frame: QVideoFrame) -> None:
         if frame.isValid():
-            self._start_once()
+            self._start_once(0.0)
 
-    def _playing_changed(self, playing: bool) -> None:
-        if playing and self._medium is Medium.SOUND:
-            self._start_once()
+    def _position_changed(self, position_ms: int) -> None:
+        if position_ms and self._medium is Medium.SOUND:
+            self._start_once(position_ms / 1000)
 
-    def _start_once(self) -> None:
+    def _start_once(self, ago_s: float) -> None:
         if self._waiting:
             self._waiting = False
-            self.started.emit()
+            self.started.emit(ago_s)
 
     def _status_changed(self, status: QMediaPlayer.MediaStatus) -> None:
         if self._medium and status == QMediaPlayer.MediaStatus.EndOfMedia:

@@ -201,7 +201,7 @@ class ParticipantWindow(QWidget):
 
         player, runner = MediaPlayer(self), self.runner
         self._pages.addWidget(player.screen)
-        player.started.connect(partial(self.do, runner.shown))
+        player.started.connect(lambda ago_s: self.do(partial(runner.shown, ago_s)))
         player.finished.connect(partial(self.do, partial(runner.end_stimulus, early=False)))
         player.failed.connect(lambda cause: self.do(partial(runner.failed, cause)))
         return player

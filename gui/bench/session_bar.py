@@ -23,13 +23,13 @@ class SessionBar(QFrame):
         self.study, self.study_menu = QPushButton(), QMenu(self)
         self.study.setMenu(self.study_menu)
         self.study.setIcon(icon("clipboard-text-outline"))
-        self.participant = QLineEdit(maxLength=40, toolTip="A pseudonym, never a name")
+        self.participant = QLineEdit(maxLength=40)
+        self.participant.setToolTip("A pseudonym, never a name")
         self.participant.setFixedWidth(124)
         self.participant.setAccessibleName("Participant")
         self.participant.returnPressed.connect(self.participant.clearFocus)
-        self.purpose = QComboBox(
-            toolTip="Analyses take real sessions only. A rehearsal runs on the simulator."
-        )
+        self.purpose = QComboBox()
+        self.purpose.setToolTip("Analyses take real sessions only. Rehearsals are simulated.")
         self.purpose.addItems(list(_PURPOSES.values()))
         self.purpose.activated.connect(
             lambda index: self.purpose_chosen.emit(list(_PURPOSES)[index])

@@ -80,7 +80,8 @@ class SignalsPage(QWidget):
         )
         self._filter_button.setMenu(menu)
         self._filter_button.setStyleSheet("QPushButton { padding: 3px 12px }")
-        span = QComboBox(toolTip="The time in view")
+        span = QComboBox()
+        span.setToolTip("The time in view")
         span.setStyleSheet("QComboBox { padding-top: 2px; padding-bottom: 2px }")
         span.addItems([f"{seconds} s" for seconds in _SPANS_S])
         span.setCurrentIndex(1)
@@ -101,7 +102,8 @@ class SignalsPage(QWidget):
             ),
             ("arrow-expand-vertical", "Fit the traces (0)", self.traces.reset_gain),
         ):
-            tool = QToolButton(toolTip=tip)
+            tool = QToolButton()
+            tool.setToolTip(tip)
             tool.setIcon(icon(name))
             tool.clicked.connect(action)
             parts.append(tool)

@@ -155,7 +155,8 @@ class StreamList(QFrame):
         super().__init__()
         set_role(self, "card")
         self.rows: list[StreamRow] = []
-        self.list = QListWidget(focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.list = QListWidget()
+        self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.list.setAccessibleName("Streams")
         self.list.setStyleSheet("QListWidget { border: none }")
         self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)

@@ -97,6 +97,8 @@ class BenchWorkspace(Workspace):
         runner = self.running.runner
         problem = [runner.problem] if runner and runner.problem else []
         self.banners.show_status([*status.alarms, *problem], status.notices)
+        if status.alarms and desk.is_recording and not self.isVisible():
+            self.context.status.emit(f"Bench: {status.alarms[0]}")
         self.bar.show_status(status, now_s, simulated=recording.simulated)
         self.streams.show_rows(stream_rows(session.available(), status, desk.choices, recording))
         self._show_trials()
@@ -164,6 +166,7 @@ class BenchWorkspace(Workspace):
 
     def _show_model(self) -> None:
         self.estimate.set_card(self.desk.card)
+        self.estimate.anyway.setChecked(self.desk.show_anyway)
         self.estimate.list_models(self._library, self.desk.model)
 
     def _show_library(self, names: list[str]) -> None:
@@ -303,7 +306,7 @@ class BenchWorkspace(Workspace):
             "H": self.estimate.hidden.toggle,
             "E": lambda: self.pages.setCurrentIndex(int(self.pages.currentIndex() != 1)),
             "T": self.running.start_trials,
-            "B": lambda: trials.baseline.isVisible() and trials.baseline.click(),
+            "B": lambda: trials.baseline.click() if trials.baseline.isVisible() else None,
             "P": trials.pause.click,
             "Ctrl+Right": trials.skip.click,
             "Ctrl+Left": trials.repeat.click,

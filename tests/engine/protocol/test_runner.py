@@ -64,10 +64,10 @@ def test_a_missed_rating_stays_missing():
 def test_a_trial_starts_when_its_stimulus_appears_and_one_key_ends_it():
     sitting = Sitting()
     runner = sitting.until(Phase.LOADING)
-    sitting.now_s += 0.4
-    runner.shown()
-    appeared_s = sitting.now_s
-    sitting.now_s += 2
+    sitting.now_s += 0.75
+    runner.shown(ago_s=0.25)
+    appeared_s = sitting.now_s - 0.25
+    sitting.now_s += 1.75
     runner.end_stimulus()
     (trial,) = sitting.trials
     assert (trial.onset_s, round(trial.duration_s, 3)) == (appeared_s, 2)

@@ -8,6 +8,7 @@ import pylsl
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from affectscope.engine.acquisition.outputs import MARKER_STREAM
 from affectscope.engine.readers import read
 from affectscope.engine.recording import AnnotationKind
 from affectscope.engine.recording.mapping import ChannelRole
@@ -35,8 +36,12 @@ def test_a_session_with_a_late_stream_a_stall_notes_and_a_closed_window(hands, c
     until(lambda: not bench.banners.alarm.isVisible())
     assert bench.bar.saved.text().startswith("Saved up to 0:")
 
+    listener = pylsl.StreamInlet(pylsl.resolve_byprop("name", MARKER_STREAM, timeout=60)[0])
+    listener.open_stream(60)
     hands.press(Qt.Key.Key_F1)
     hands.press("m")
+    assert listener.pull_sample(60)[0] == ["Marker"], "a note must not go out"
+    listener.close_stream()
     before_s = desk.session.now_s()
     hands.press("n")
     pressed_s = desk.session.now_s()
@@ -123,3 +128,21 @@ def test_nothing_is_recorded_without_a_stream_or_under_a_name(hands, tmp_path):
     assert "cannot be a pseudonym" in hands.bench.banners.notice.text()
     assert hands.desk.is_idle and not list(tmp_path.rglob("*.journal"))
     assert events.have_consumers()
+
+
+def test_a_rehearsal_runs_on_the_simulator_and_can_be_withdrawn(hands, tmp_path):
+    bench = hands.bench
+    (tmp_path / "study.toml").write_text('streams = ["Not here today"]')
+    hands.open_study(tmp_path / "study.toml")
+    QTest.keyClick(bench.bar.purpose, Qt.Key.Key_End)
+    until(lambda: [row.tone for row in bench.streams.rows] == ["good"] * 8)
+    assert hands.record() == ""
+    until(lambda: hands.desk.session.recording().duration_s)
+    path = hands.stop()
+    assert (read(path).purpose, read(path).participant) == ("rehearsal", "rehearsal-001")
+
+    until(lambda: bench.summary.usable is not None)
+    bench.running.withdraw("rehearsal-001")
+    assert str(path) in hands.answer("Remove")
+    until(lambda: "retired" in bench.banners.notice.text())
+    assert not path.exists()

@@ -11,18 +11,13 @@ from affectscope.engine.learning.worker import run_in_worker
 from affectscope.engine.readers import read
 from tests.gui.bench.hands import click, until
 
-PLAYED_S = 200
-
-
-def model_without(person, folder):
-    header, *rows = (folder / "trials.csv").read_text().splitlines()
-    return header, [f"{folder}/{row}" for row in rows if f",{person}," not in row]
+PLAYED_S = 200  # The end of the file: all of it would take a minute of estimating.
 
 
 def test_a_replayed_person_is_shown_saved_and_estimated_exactly(data, hands, tmp_path):
     folder, table = data / "stress-predict", tmp_path / "others.csv"
-    header, rows = model_without("S02", folder)
-    table.write_text("\n".join([header, *rows]))
+    header, *rows = (folder / "trials.csv").read_text().splitlines()
+    table.write_text("\n".join([header, *(f"{folder}/{r}" for r in rows if ",S02," not in r)]))
     recipe = DEFAULT.but(max_epochs=2, reference=Reference.NONE)
     features = load_features([table], window_s=60)
     model = run_in_worker(train, features, recipe, name="others", folds=2)
