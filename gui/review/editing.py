@@ -118,7 +118,9 @@ class Editing(QObject):
         }
         if self._document.selection:
             choices["Mark the selection bad"] = self.mark_bad
-            choices[f"Mark the selection bad on {channel.label}"] = self.mark_bad_on_channel
+            choices[f"Mark the selection bad on {channel.label}"] = partial(
+                self.mark_bad, (channel,)
+            )
             choices["Zoom to the selection"] = self._document.show_selection
         return choices
 

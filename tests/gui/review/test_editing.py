@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
+from PySide6.QtWidgets import QMenu
 
 from affectscope.engine.features.extract import load_features
 from affectscope.engine.readers import read
@@ -138,6 +139,15 @@ def test_a_marker_from_the_source_is_relabelled_through_its_menu(user, session):
     dialog.text.setEditText("wrong film")
     dialog.accept()
     assert read(session).annotations[0] == replace(marker, label="wrong film")
+
+
+def test_a_right_click_marks_the_selection_bad_on_the_lane_under_it(user, session):
+    user.drag(2, 4)
+    user.canvas.customContextMenuRequested.emit(user.point(3, "bvp"))
+    [menu] = user.canvas.findChildren(QMenu)
+    next(a for a in menu.actions() if a.text().startswith("Mark the selection bad on")).trigger()
+    menu.close()
+    assert [mark.channels for mark in own_marks(read(session))] == [(user.ref("bvp"),)]
 
 
 def test_an_edit_that_cannot_be_saved_says_so_and_does_not_show(user, monkeypatch):

@@ -106,7 +106,10 @@ def test_real_eeg_shows_its_alpha_rhythm_over_the_back_of_the_head(qtbot, data):
 def test_a_model_estimates_and_says_when_an_edit_has_outdated_it(qtbot, session, tmp_path):
     user = Driver(qtbot).open(shutil.copy(session, tmp_path / "own.h5"))
     strip, demo = user.viewer.estimates, next(m for m in list_models() if m.name == "demo")
-    user.review.header.model_chosen.emit(demo.path)
+    menu = user.review.header.estimate.menu()
+    menu.aboutToShow.emit()
+    qtbot.waitUntil(lambda: len(menu.actions()) > 2, timeout=60_000)
+    next(action for action in menu.actions() if action.text() == "demo").trigger()
     user.settle()
     assert strip.about.text().startswith(demo.card.summary()) and not strip.again.isVisible()
     assert sum(bool(estimate.label) for estimate in strip.timeline.estimates) > 80
