@@ -171,7 +171,7 @@ class EmgProcessor(Processor):
 
 
 def _tone(envelope: FloatArray, window: Window) -> FloatArray:
-    """The level that the muscle holds for seconds on end. A strong, long contraction is not tone."""
+    """The level that the muscle holds for seconds. A strong, long contraction is not tone."""
     step = round(window.rate_hz / _TONE_HZ)
     rest = dsp.quantile(envelope[window.valid[0]], _REST_QUANTILE)
     steady = dsp.moving_mean(envelope[::step], _TONE_HZ, 0.5)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -138,6 +138,9 @@ class GsrProcessor(Processor):
     ) -> Mapping[str, FloatArray]:
         each = _responses(window, found)
         return {"amplitude": each.amplitude, "rise_s": each.rise_s, "recovery_s": each.recovery_s}
+
+    def for_events(self) -> Self:
+        return self.model_copy(update={"decomposition": "filter"})
 
     def _decompose(
         self, signal: FloatArray, cleaned: FloatArray, window: Window

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -204,6 +204,10 @@ class Processor(BaseModel):
     ) -> Mapping[str, FloatArray]:
         """Further columns for the event table, each with a value for every event of `kind`."""
         return {}
+
+    def for_events(self) -> Self:
+        """With settings that find the same events, and spare work that only features need."""
+        return self
 
     def reference_of(self, channels: Sequence[Channel]) -> str:
         """The electrical reference that its features have."""

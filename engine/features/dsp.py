@@ -60,7 +60,7 @@ def _gain(
     frequencies = np.arange(count) * (rate_hz / 2 / count)
     gain = butterworth_gain(frequencies, rate_hz, band_hz, order)
     for centre_hz in notch_hz:
-        gain *= 1 - 1 / (1 + ((frequencies - centre_hz) / _NOTCH_HALF_WIDTH_HZ) ** 4)
+        gain *= 1 - 1 / (1 + np.square((frequencies - centre_hz) / _NOTCH_HALF_WIDTH_HZ) ** 2)
     # Subnormal numbers are slow, and a gain this small is zero to any signal.
     return np.where(gain < 1e-12, 0, gain).astype(np.float32)
 

@@ -32,8 +32,11 @@ def find_events(
 
     `on_notice` hears of channels and processors that gave fewer events than they should.
     """
-    signals = {each.signal for each in processors(settings).values() if each.event_kinds}
-    analyser = Analyser(recording, settings, signals=signals)
+    settings = settings or ProcessingSettings()
+    finders = {name: p.for_events() for name, p in processors(settings).items() if p.event_kinds}
+    own = {name: finder.model_dump(mode="json") for name, finder in finders.items()}
+    settings = settings.model_copy(update={"processors": own})
+    analyser = Analyser(recording, settings, signals={each.signal for each in finders.values()})
     pieces = [
         (start_s + step * (stop_s - start_s) / count, (stop_s - start_s) / count, start_s, stop_s)
         for start_s, stop_s, _ in runs_of(recording)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from affectscope.engine.features.contract import ChannelUse, Feature, Processor
 from affectscope.engine.features.result import InputInfo
@@ -33,33 +33,42 @@ class Assignment:
         """In the processor's unit, where they can be brought to it."""
         unit = self.processor.unit
         return tuple(
-            replace(channel, unit=unit) if unit and can_convert(channel.unit, unit) else channel
+            replace(channel, unit=unit)
+            if unit and unit != channel.unit and can_convert(channel.unit, unit)
+            else channel
             for channel in (self.stream.channels[row] for row in self.rows)
         )
 
     @cached_property
+    def prefix(self) -> str:
+        return ".".join(filter(None, (self.processor.modality, self.site))) + "."
+
+    @cached_property
+    def _named(self) -> tuple[dict[str, Feature], list[str]]:
+        sites = () if self.site else self.processor.sites(self.channels).items()
+        scopes = None if self.site else tuple((scope, tuple(names)) for scope, names in sites)
+        return _name_features(type(self.processor), self.prefix, scopes)
+
+    @property
     def features(self) -> dict[str, Feature]:
         """By the key under which `measure` gives each."""
-        declared = self.processor.features
-        if self.site:
-            return {feature.name: feature for feature in declared}
-        named = {feature.name: feature for feature in declared if not feature.scope}
-        for scope, sites in self.processor.sites(self.channels).items():
-            scoped = [feature for feature in declared if feature.scope == scope]
-            named |= {f"{site}.{feature.name}": feature for site in sites for feature in scoped}
-        return named
+        return self._named[0]
 
-    @cached_property
-    def prefix(self) -> str:
-        return (
-            f"{self.processor.modality}.{self.site}."
-            if self.site
-            else f"{self.processor.modality}."
-        )
-
-    @cached_property
+    @property
     def feature_names(self) -> list[str]:
-        return [self.prefix + key for key in self.features]
+        return self._named[1]
+
+
+@lru_cache(maxsize=64)
+def _name_features(
+    kind: type[Processor], prefix: str, scopes: tuple[tuple[str, tuple[str, ...]], ...] | None
+) -> tuple[dict[str, Feature], list[str]]:
+    """Without `scopes`, the site is in the prefix. A live cap asks for the same thousands again."""
+    named = {each.name: each for each in kind.features if scopes is None or not each.scope}
+    for scope, sites in scopes or ():
+        scoped = [feature for feature in kind.features if feature.scope == scope]
+        named |= {f"{site}.{feature.name}": feature for site in sites for feature in scoped}
+    return named, [prefix + key for key in named]
 
 
 def assign(
@@ -80,7 +89,8 @@ def assign(
             yield Assignment(name, processor, stream, (row,), site)
     elif chosen:
         yield Assignment(name, processor, chosen[0][0], tuple(row for _, row in chosen))
-    spares = [place for place in places if place not in chosen]
+    taken = set(chosen)
+    spares = [place for place in places if place not in taken]
     if processor.channel_use is ChannelUse.TOGETHER:
         for stream in dict.fromkeys(stream for stream, _ in spares):
             rows = tuple(row for owner, row in spares if owner is stream)

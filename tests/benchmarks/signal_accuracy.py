@@ -7,6 +7,7 @@ import warnings
 
 import numpy as np
 
+from affectscope.engine.features.cross import EEG_BANDS_HZ
 from affectscope.engine.features.events import find_events
 from affectscope.engine.readers import read
 from affectscope.engine.simulation.participant import simulate_session
@@ -94,10 +95,9 @@ def main():
         )
     files = sorted((DATA / "eegmat").glob("*_2.edf"))
     ratios = np.concatenate([references.band_power_ratios(read(path)) for path in files])
-    off = np.abs(ratios[np.isfinite(ratios)] - 1)
-    print(
-        f"Band power against MNE: median {np.median(off):.2%}, 99th percentile {np.quantile(off, 0.99):.2%}"
-    )
+    for band, off in zip(EEG_BANDS_HZ, np.abs(ratios.reshape(-1, 5) - 1).T, strict=True):
+        median, most = np.nanmedian(off), np.nanmax(off)
+        print(f"{band} power against MNE: median {median:.2%}, at most {most:.2%}")
     people = [simulate_session(seed=seed) for seed in range(100, 110)]
     scores = [simulated_scores(each, find_events(each.recording)) for each in people]
     for kind in scores[0]:

@@ -49,6 +49,17 @@ def trial_features(trial):
     return [*features, len(nk.signal_findpeaks(eyes, relative_height_min=2)["Peaks"])]
 
 
+def events(ecg, pulse, breathing, skin):
+    """Each is samples and their rate. The cleaning and peak functions only, without cvxEDA."""
+    slow = skin[0].reshape(-1, skin[1] // 8).mean(axis=1)
+    return (
+        nk.ecg_findpeaks(nk.ecg_clean(*ecg), ecg[1]),
+        nk.ppg_findpeaks(nk.ppg_clean(*pulse), pulse[1]),
+        nk.rsp_findpeaks(nk.rsp_clean(*breathing), breathing[1]),
+        nk.eda_findpeaks(nk.eda_phasic(slow, 8)["EDA_Phasic"].to_numpy(), 8),
+    )
+
+
 def deap_trials(path):
     """Only for files that the benchmark itself has written."""
     return pickle.loads(path.read_bytes(), encoding="latin1")["data"][:, :, 3 * RATE_HZ :]

@@ -79,16 +79,19 @@ def mitdb(data, number):
     import wfdb
 
     stem = str(data / "mitdb" / str(number))
-    record, marks = wfdb.rdrecord(stem, channels=[0]), wfdb.rdann(stem, "atr")
+    record, marks = (
+        wfdb.read_record(stem, channels=[0], layout="uniform"),
+        wfdb.read_annotations(stem, annotator="atr"),
+    )
     beats = marks.sample[np.isin(marks.symbol, _BEAT_SYMBOLS)]
-    return record.p_signal[:, 0], record.fs, beats / record.fs
+    return record.signals.values[:, 0], record.metadata.fs, beats / record.metadata.fs
 
 
 def wrist_agreement(path):
     """Against the intervals that an Empatica E4 reported itself, in windows of 60 s.
 
-    Gives our normal intervals' error in ms where the E4 has the same one, the share of its intervals
-    that we have, and the share of the recording that ours and its cover.
+    Gives our normal intervals' error in ms where the E4 has the same one, the share of its
+    intervals that we have, and the share of the recording that ours and its cover.
     """
     recording = read(path)
     with zipfile.ZipFile(path) as archive:

@@ -65,7 +65,9 @@ def test_no_signal_makes_a_processor_raise(
 
 
 def test_the_documented_plugin_installs_passes_the_kit_and_reaches_the_table(tmp_path):
-    source = shutil.copytree(Path(__file__).parents[2] / "docs" / "pupil_plugin", tmp_path / "lab")
+    source = shutil.copytree(
+        Path(__file__).parents[2] / "docs/examples/pupil_plugin", tmp_path / "lab"
+    )
     offline = ("--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check")
     environment = os.environ | {
         "PYTHONPATH": str(tmp_path / "site"),
