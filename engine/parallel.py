@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -15,6 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ONE_JOB_A_PROCESS = threading.RLock()
+_cluster: ContextVar[object] = ContextVar("cluster", default=None)
 
 
 def own_command(*words: str) -> list[str]:
@@ -37,11 +39,11 @@ def map_jobs(
 
     from affectscope.engine.home import user_folders
 
-    backend, _ = joblib.parallel.get_active_backend()
-    clustered = type(backend).__name__ == "DaskDistributedBackend"
-    workers = -1 if clustered else max(1, min(joblib.effective_n_jobs(jobs), len(items)))
+    # The backend is named here alone, or scikit-learn would send every tree to the cluster too.
+    backend = _cluster.get()
+    workers = -1 if backend else max(1, min(joblib.effective_n_jobs(jobs), len(items)))
     progress(0, len(items), activity)
-    run = joblib.Parallel(n_jobs=workers, return_as="generator", batch_size=1)
+    run = joblib.Parallel(workers, backend, return_as="generator", batch_size=1)
     # Dask would park a large argument on one worker and lose it with that worker, so each item
     # travels inside its function.
     calls: list[Callable[[], Result]] = [partial(work, item) for item in items]
@@ -55,6 +57,8 @@ def map_jobs(
 
 def _in_worker(call: Callable[[], Result], folder: Path, user: dict[str, Path]) -> Result:
     """Relative paths and remembered answers must mean here what they mean to the caller."""
+    import joblib
+
     from affectscope.engine.home import use_folders
 
     for needed in (folder, *user.values()):
@@ -63,7 +67,7 @@ def _in_worker(call: Callable[[], Result], folder: Path, user: dict[str, Path]) 
                 f"A worker cannot see {needed}. Workers need the caller's file system."
             )
     # A Dask worker may have several threads, but a process's compiled networks serve one.
-    with _ONE_JOB_A_PROCESS, chdir(folder):
+    with _ONE_JOB_A_PROCESS, chdir(folder), joblib.parallel_config(backend="sequential"):
         use_folders(user)
         return call()
 
@@ -84,5 +88,10 @@ def on_cluster(address: str | None) -> Iterator[None]:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
-    with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=600):
-        yield
+    with client:
+        with joblib.parallel_config(backend="dask", wait_for_workers_timeout=600):
+            entered = _cluster.set(joblib.parallel.get_active_backend()[0])
+        try:
+            yield
+        finally:
+            _cluster.reset(entered)
