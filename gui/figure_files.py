@@ -77,4 +77,7 @@ def _write_pdf(view: QWidget, path: Path) -> None:
 def _paint(view: QWidget, device: QPaintDevice) -> None:
     with QPainter(device) as painter:
         painter.fillRect(view.rect(), view.palette().base())
-        view.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
+        if isinstance(view, QGraphicsView):
+            view.render(painter)
+        else:
+            view.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)

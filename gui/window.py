@@ -1,5 +1,6 @@
 """One window with three workspaces, each built when it is first needed."""
 
+import threading
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -22,6 +23,12 @@ if TYPE_CHECKING:
     from affectscope.gui.study.workspace import StudyWorkspace
 
 _STATUS_MS = 10_000
+_PRELOAD_AFTER_MS = 1500
+
+
+def _workspace_class(name: str) -> type[Workspace]:
+    module = import_module(f"affectscope.gui.{name.lower()}.workspace")
+    return cast(type[Workspace], getattr(module, f"{name}Workspace"))
 
 
 class MainWindow(QMainWindow):
@@ -58,6 +65,7 @@ class MainWindow(QMainWindow):
         self.context.source_requested.connect(self._open_source)
         self.context.model_chosen.connect(self._use_model)
         self.saved.restore_window(self)
+        QTimer.singleShot(_PRELOAD_AFTER_MS, self, self._preload)
 
     @property
     def bench(self) -> "BenchWorkspace":
@@ -114,11 +122,14 @@ class MainWindow(QMainWindow):
 
     def _workspace(self, name: str) -> Workspace:
         if name not in self._built:
-            module = import_module(f"affectscope.gui.{name.lower()}.workspace")
-            workspace = self._built[name] = getattr(module, f"{name}Workspace")(self.context)
+            workspace = self._built[name] = _workspace_class(name)(self.context)
             self._pages.addWidget(workspace)
             self.saved.restore_splitters(workspace)
         return self._built[name]
+
+    def _preload(self) -> None:
+        """Import the other workspaces in a thread, so that the first click on one does not wait."""
+        threading.Thread(target=list, args=(map(_workspace_class, self.WORKSPACES),)).start()
 
     def _open_source(self, source: "Source", onset_s: float | None) -> None:
         self.show_workspace("Review")

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns a user's mistake into one message."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -38,6 +39,8 @@ def build_app() -> typer.Typer:
 
 
 def main(words: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot hold every label.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(words, prog_name="affectscope")
     except (InputError, OSError) as error:
