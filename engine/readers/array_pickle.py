@@ -45,7 +45,7 @@ def _from_buffer(content: Any, dtype: _Dtype, shape: tuple[int, ...], order: Any
     content = _encode(content) if isinstance(content, str) else content
     if len(content) != math.prod(map(int, shape)) * kind.itemsize:
         raise ValueError(f"an array of shape {shape} has {len(content)} bytes")
-    return np.frombuffer(content, kind).reshape(shape, order=order)  # type: ignore[no-any-return]
+    return np.frombuffer(content, kind).reshape(shape, order=order)
 
 
 def _encode(text: str, encoding: str = "latin1") -> bytes:

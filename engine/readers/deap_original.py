@@ -86,7 +86,7 @@ def _align(onsets_s: np.ndarray, start_times: np.ndarray) -> dict[int, int]:
         votes -= np.searchsorted(candidates, candidates - _ALIGNED_WITHIN_S)
         best_s = candidates[votes.argmax()]
         rivals = votes[np.abs(candidates - best_s) > 2 * _ALIGNED_WITHIN_S]
-        if votes.max() < max(_FEWEST_ALIGNED, 2 * rivals.max(initial=0)):
+        if int(votes.max()) < max(_FEWEST_ALIGNED, 2 * int(rivals.max(initial=0))):
             break
         for marker, row in np.argwhere(np.abs(offsets_s - best_s) <= _ALIGNED_WITHIN_S).tolist():
             aligned[marker] = row

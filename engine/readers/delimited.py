@@ -69,7 +69,7 @@ def read_delimited(path: Path) -> Recording:
         annotations=tuple(sorted(annotations, key=lambda mark: mark.onset_s)),
         format=f"{device} table" if device else "Table",
         started_at=times.started_at if times else None,
-        notices=(*notices, *filter(None, [times and times.notice])),
+        notices=(*notices, *([times.notice] if times and times.notice else [])),
     )
     return with_marked_spans(recording if times or rate_hz else without_rate(recording))
 

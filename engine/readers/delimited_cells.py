@@ -126,7 +126,7 @@ def _irregular_cells(path: Path, layout: Layout) -> Cells:
     for place in undecided:
         values = [_number(cell or "", layout.decimal) for cell in texts[place]]
         if None not in values:
-            numbers[place] = array("d", values)  # type: ignore[type-var]
+            numbers[place] = array("d", values)  # type: ignore[arg-type]
             del texts[place]
     return Cells(
         {place: np.frombuffer(numbers[place])[:count] for place in sorted(numbers)},

@@ -31,6 +31,7 @@ COMMENT_MARKS = ("#", "%", "//")
 _LABELLED_UNIT = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
 # Sheets of ratings and events are numbers too, but short.
 _FEWEST_SIGNAL_ROWS = 200
+_SHEET_COLUMN = re.compile(r"valence|onset(_s)?|kind|reason|.*thisN", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,7 @@ def holds_signals(path: Path) -> bool:
         columns = [column for column in find_layout(path).columns if any(column.head)]
     except InputError:
         return False
-    names = {column.label.lower() for column in columns}
-    is_sheet = names & {"participant", "valence", "onset", "onset_s", "kind", "reason", "thisn"}
+    is_sheet = any(_SHEET_COLUMN.fullmatch(column.label) for column in columns)
     return not is_sheet and sum(column.is_numeric for column in columns) >= len(columns) / 2
 
 
@@ -123,7 +123,7 @@ def _separator(lines: Sequence[str]) -> str:
         headings = [line for line in lines if numeral(line.strip()) is None]
         if (headings and "," not in headings[-1]) or not all("," in line for line in body):
             return ";"  # One column with decimal commas.
-    separator = likeliest_separator(lines[:10] + list(body))
+    separator = likeliest_separator([*lines[:10], *body])
     if any(separator in line for line in body):
         return separator
     spaced = all(len(line.split()) > 1 and numeral(line.strip()) is None for line in body)

@@ -157,7 +157,7 @@ def _clips(
             )
         )
         annotations += [
-            Annotation(*rest, f"Baseline {number:02}"),
+            Annotation(rest[0], rest[1], f"Baseline {number:02}"),
             Annotation(start_s, length_s, name),
         ]
     return tuple(trials), tuple(annotations)

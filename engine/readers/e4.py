@@ -11,7 +11,7 @@ import numpy as np
 
 from affectscope.engine.errors import InputError
 from affectscope.engine.readers.formats import E4_SIGNAL_FILES
-from affectscope.engine.readers.limits import MAX_HELD_BYTES, check_limit, check_rate
+from affectscope.engine.readers.limits import MAX_ARCHIVE_BYTES, check_limit, check_rate
 from affectscope.engine.recording import Annotation, Channel, FloatArray, Recording, Signal, Stream
 
 # IBI.csv is left out: it is the wristband's own reading of the pulse, which we make ourselves.
@@ -58,7 +58,7 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
     if path.is_dir() or path.name in _WANTED:
         named = [path / name for name in _WANTED] if path.is_dir() else [path]
         present = [file for file in named if file.is_file()]
-        check_limit(path, "bytes", sum(file.stat().st_size for file in present), MAX_HELD_BYTES)
+        check_limit(path, "bytes", sum(file.stat().st_size for file in present), MAX_ARCHIVE_BYTES)
         yield from ((file.name, file.read_bytes()) for file in present)
         return
     with zipfile.ZipFile(path) as archive:
@@ -66,7 +66,7 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
         names = [member.filename.rpartition("/")[2] for member in members]
         if len(set(names)) < len(names):
             raise InputError(f"{path} holds several E4 sessions. Unpack it, and open the folder.")
-        check_limit(path, "bytes", sum(member.file_size for member in members), MAX_HELD_BYTES)
+        check_limit(path, "bytes", sum(member.file_size for member in members), MAX_ARCHIVE_BYTES)
         yield from zip(names, map(archive.read, members), strict=True)
 
 

@@ -25,7 +25,8 @@ def read_edf(path: Path) -> Recording:
         from affectscope.engine.exporters.edf_header import restore_edf
 
         transducers = {signal.label: signal.transducer for signal in header.signals}
-        return restore_edf(_recording(header), header.recording, transducers)
+        recording = replace(_recording(header), participant=header.patient)
+        return restore_edf(recording, header.recording, transducers)
     from affectscope.engine.readers.deap_original import read_if_deap
 
     return read_if_deap(header) or with_marked_spans(read_with_codes(header))

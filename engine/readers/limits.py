@@ -13,6 +13,7 @@ MAX_SHEET_BYTES = 256 * 2**20
 MAX_LINE_BYTES = 2**20
 # Text and compressed formats cannot be read piecemeal, so their samples are held in memory.
 MAX_HELD_BYTES = 4 * 2**30
+MAX_ARCHIVE_BYTES = 2**30
 MAX_UNPACKED_BYTES = 8 * 2**30
 
 

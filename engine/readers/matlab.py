@@ -4,7 +4,7 @@ from pathlib import Path
 
 from affectscope.engine.errors import InputError
 from affectscope.engine.readers.deap import deap_recording
-from affectscope.engine.readers.limits import MAX_CHANNELS, MAX_HELD_BYTES
+from affectscope.engine.readers.limits import MAX_ARCHIVE_BYTES, MAX_CHANNELS
 from affectscope.engine.readers.mat5 import stored_variables, unpacked
 from affectscope.engine.readers.naming import stream_name
 from affectscope.engine.readers.rates import without_rate
@@ -15,9 +15,10 @@ from affectscope.engine.recording.identify import identify
 def read_matlab(path: Path) -> Recording:
     stored = stored_variables(path)
     if {"data", "labels"} <= stored.keys():
-        data, labels = (unpacked(path, stored[n], MAX_HELD_BYTES) for n in ("data", "labels"))
+        data, labels = (unpacked(path, stored[n], MAX_ARCHIVE_BYTES) for n in ("data", "labels"))
         return deap_recording(path, data.numbers(), labels.numbers(), "simulated" in stored)
-    if len(stored) == 1 and (only := unpacked(path, *stored.values(), MAX_HELD_BYTES)).is_numeric:
+    first = next(iter(stored.values()), None)
+    if first and len(stored) == 1 and (only := unpacked(path, first, MAX_ARCHIVE_BYTES)).is_numeric:
         samples = only.numbers()
         if samples.ndim == 2 and 0 < min(samples.shape) <= MAX_CHANNELS:
             samples = samples if len(samples) < samples.shape[1] else samples.T

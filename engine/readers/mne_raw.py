@@ -106,17 +106,12 @@ def _check_tags(path: Path) -> None:
 def _recording(raw: Any, channels: list[Channel], factors: list[float], title: str) -> Recording:
     info = raw.info
     rate_hz = check_rate(raw.filenames[0], info["sfreq"])
-    band = {
-        "highpass_hz": float(info["highpass"]) or None,
-        "lowpass_hz": float(info["lowpass"]) if info["lowpass"] < rate_hz / 2 else None,
-    }
+    highpass_hz = float(info["highpass"]) or None
+    lowpass_hz = float(info["lowpass"]) if info["lowpass"] < rate_hz / 2 else None
+    marked = (replace(c, bad=c.label in info["bads"]) for c in settle_montage(channels))
     settled = tuple(
-        replace(
-            channel,
-            bad=channel.label in info["bads"],
-            **(band if channel.signal == Signal.EEG else {}),
-        )
-        for channel in settle_montage(channels)
+        replace(c, highpass_hz=highpass_hz, lowpass_hz=lowpass_hz) if c.signal == Signal.EEG else c
+        for c in marked
     )
     annotations = [
         Annotation(

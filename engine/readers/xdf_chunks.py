@@ -78,7 +78,7 @@ class XdfStream:
             return self._add_texts(count, place, stop)
         size = 1 + self.width * int(self.kind[2:])
         if stop - place == count * (size + 8):
-            self.starts.frombytes(np.arange(place, stop, size + 8, np.int64).tobytes())
+            self.starts.frombytes(np.arange(place, stop, size + 8, dtype=np.int64).tobytes())
             return None
         if count * size > stop - place:
             raise ValueError("more samples than bytes")

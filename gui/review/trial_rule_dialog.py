@@ -17,7 +17,7 @@ from affectscope.gui.widgets.form_dialog import FormDialog
 from affectscope.gui.widgets.parts import button, card, label, row
 from affectscope.gui.widgets.tasks import TaskBar
 
-_HEADINGS = ("Onset (s)", "Length (s)", "Class", "Valence", "Arousal", "Stimulus")
+_HEADINGS = ("Onset (s)", "Length (s)", "Class", "Valence", "Arousal", "Stimulus", "Marker")
 _PREVIEWED = 300
 _TYPING_PAUSE_MS = 150
 
@@ -43,7 +43,7 @@ class TrialRuleDialog(FormDialog):
         self._previewing, self._checking = TaskBar(silent=True), TaskBar()
         self.remove_button = button("Remove the saved rule", self._remove)
         where = label(
-            f"Saved as {RULE_FILE} in {self._folder.absolute().name}.", "muted", wrap=True
+            f"It will be kept as {RULE_FILE} in {self._folder.absolute().name}.", "muted", wrap=True
         )
         found = card(
             source.path.name, self.verdict, (self.preview, 1), row((where, 1), self.remove_button)
@@ -126,8 +126,8 @@ class TrialRuleDialog(FormDialog):
         for place, trial in enumerate(trials[:_PREVIEWED]):
             ratings = ("" if r is None else f"{r:g}" for r in (trial.valence, trial.arousal))
             span = f"{trial.onset_s:.3f}", f"{trial.duration_s:.3f}"
-            stimulus = trial.stimulus or str(trial.extra.get("marker", ""))
+            shown = trial.stimulus, str(trial.extra.get("marker", ""))
             for column, text in enumerate(
-                (*span, trial.exclusion or trial.label, *ratings, stimulus)
+                (*span, trial.exclusion or trial.label, *ratings, *shown)
             ):
                 self.preview.setItem(place, column, QTableWidgetItem(text))

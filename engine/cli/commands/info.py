@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -36,7 +36,9 @@ def run(
     chosen = options.read_options(channels, rate_hz, participant)
     rule = options.rating_rule(threshold, ties)
     found = find_sources([path], chosen, purposes=tuple(Purpose))
-    opened, failures = [], []
+    opened: list[dict[str, str]] = []
+    summary: dict[str, Any] = {}
+    failures = []
     for source in found.sources:
         try:
             if forget:

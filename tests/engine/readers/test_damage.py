@@ -37,7 +37,7 @@ ABSURD = {
     "packed.mat": MAT_HEADER + struct.pack("<II", 15, len(z := zlib.compress(HUGE_MATRIX))) + z,
     "channels.xdf": b"XDF:" + xdf_header(1, "s", 10**9, 1),
     "chunk.xdf": b"XDF:\x08" + struct.pack("<Q", 2**60),
-    "channels.vhdr": b"Brain Vision\n[Common Infos]\nNumberOfChannels=999999999\nSamplingInterval=1",
+    "channels.vhdr": b"Brain Vision\n[Common Infos]\nNumberOfChannels=999999\nSamplingInterval=1",
     "line.csv.gz": gzip.compress(b"1," * 20_000_000, 1),
     "columns.csv": (b"1," * 9000 + b"\n") * 5,
     "times.csv": b"time_s,EDA\n0,1\n1,1\n2,1\n1e15,1\n",

@@ -92,7 +92,8 @@ def test_brainvision_survives_renaming_and_a_pause_leaves_a_gap(tmp_path):
     )
     markers = (
         "Brain Vision Data Exchange Marker File, Version 1.0\n[Marker Infos]\n"
-        "Mk1=New Segment,,1,1,0,20240101100000000000\nMk2=New Segment,,101,1,0,20240101100100000000\n"
+        "Mk1=New Segment,,1,1,0,20240101100000000000\n"
+        "Mk2=New Segment,,101,1,0,20240101100100000000\n"
         "Mk3=Stimulus,S  1,111,1,0\nMk4=Bad Interval,Userdefined,11,20,1\n"
     )
     write(tmp_path / "old.vmrk", markers)
@@ -188,5 +189,6 @@ def test_our_own_exports_come_back_from_a_folder_once_and_simulated(tmp_path, cl
     found = find_sources([tmp_path / "out"])
     (recording,) = (source.open() for source in found.sources)
     assert recording.simulated and not found.problems
+    assert recording.participant == original.participant
     assert set(recording.signals) >= set(original.signals)
     assert [t.valence for t in recording.trials] == [t.valence for t in original.trials]

@@ -162,9 +162,7 @@ def test_a_row_cut_short_and_a_footer_are_left_out_with_a_notice(tmp_path):
         ("time", lambda s: f"{s + 5:.4f}"),
         (
             "When",
-            lambda s: (
-                f"{pd.Timestamp('2024-02-01 23:59:50') + pd.Timedelta(seconds=s):%d/%m/%Y %I:%M:%S.%f %p}"
-            ),
+            lambda s: f"{pd.Timestamp(1706831990 + s, unit='s'):%d/%m/%Y %I:%M:%S.%f %p}",
         ),
     ],
 )
