@@ -41,6 +41,8 @@ def map_jobs(
 
     # The backend is named here alone, or scikit-learn would send every tree to the cluster too.
     backend = _cluster.get()
+    if sys.platform == "win32" and getattr(sys, "frozen", False):
+        jobs = 1  # joblib cannot start its workers from a Windows bundle.
     workers = -1 if backend else max(1, min(joblib.effective_n_jobs(jobs), len(items)))
     progress(0, len(items), activity)
     run = joblib.Parallel(workers, backend, return_as="generator", batch_size=1)

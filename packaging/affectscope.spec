@@ -47,6 +47,7 @@ analysis = Analysis(
         # MNE and wakepy load their parts lazily; pandas loads its engines by name.
         *collect_submodules("mne", is_no_test),
         *collect_submodules("wakepy"),
+        *collect_submodules("joblib.externals.loky"),
         *("odf", "openpyxl", "pyarrow.parquet", "xlrd", "xlsxwriter"),
         *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")),
     ],
