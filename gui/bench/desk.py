@@ -1,6 +1,6 @@
 """The state of the Bench, without its widgets: study, participant, streams, model and session."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,12 +20,14 @@ from affectscope.engine.recording import (
     Annotation,
     AnnotationKind,
     Baseline,
+    ChannelRef,
     Estimate,
     Purpose,
     Recording,
 )
 
 if TYPE_CHECKING:
+    from affectscope.engine.features.contract import Verdict
     from affectscope.engine.learning.card import ModelCard
 
 NO_STUDY = Study(Design(name="No study"))
@@ -59,7 +61,8 @@ class Desk(QObject):
         self.baseline_onset_s: float | None = None
         self._ticked: list[str] = []
         self._usual = set(recall(_USUAL_STREAMS, [], list[str]))
-        self._borrows_baseline = self._is_sped_up = self._lacks_check = False
+        self._borrows_baseline = self._is_sped_up = False
+        self._verdicts_at_start: Mapping[ChannelRef, Verdict] | None = None
         self._axis: Path | None = None
 
     @property
@@ -94,8 +97,8 @@ class Desk(QObject):
         self._is_sped_up = any(
             h.speed > 1 for h in self.session.available() if h.choice in connected
         )
-        if self._lacks_check and self.is_recording and recording.duration_s > _CHECK_AFTER_S:
-            self._save_check()
+        if self.is_recording and recording.duration_s > _CHECK_AFTER_S:
+            self._complete_check()
         if self._borrows_baseline and recording.baseline:
             self.borrow_baseline(None)
         if self.status.phase is Phase.SAVED and before.phase is not Phase.SAVED:
@@ -190,9 +193,8 @@ class Desk(QObject):
     ) -> None:
         """Record the study, or a calibration `block`, which no analysis takes as real."""
         study, readings = block or self.study, self.session.readings()
-        metadata = set_up.set_up_record(
-            self.session.status(), readings.verdicts if readings else {}
-        )
+        verdicts = readings.verdicts if readings else {}
+        metadata = set_up.set_up_record(self.session.status(), verdicts)
         metadata |= {} if study is NO_STUDY else study.session_metadata()
         metadata |= {calibration.PART: True} if block else {}
         if path is None:
@@ -205,7 +207,7 @@ class Desk(QObject):
             path, self.participant, purpose, metadata, seconds=seconds, overwrite=overwrite
         )
         self.session_study, self.calibrating = study, block is not None
-        self._lacks_check = not metadata[set_up.CHECK]
+        self._verdicts_at_start = verdicts
         self.poll()
 
     def resume(self, path: Path, so_far: Recording) -> None:
@@ -219,6 +221,7 @@ class Desk(QObject):
         self.session_study = study
         self.set_participant(so_far.participant)
         self.session.resume(path)
+        self._verdicts_at_start = None
         self._ticked = [
             choice for choice in self.session.choices or () if choice not in study.streams
         ]
@@ -253,11 +256,13 @@ class Desk(QObject):
         self.session.close()
         self.use_simulator(None)
 
-    def _save_check(self) -> None:
-        """For a recording that began before there were any verdicts."""
-        if (readings := self.session.readings()) and readings.time_s >= _CHECK_AFTER_S:
-            self._lacks_check = False
-            self.session.put_metadata(set_up.CHECK, set_up.electrode_check(readings.verdicts))
+    def _complete_check(self) -> None:
+        """Add the channels that had no verdict yet when the recording began."""
+        readings, at_start = self.session.readings(), self._verdicts_at_start
+        if at_start is not None and readings and readings.time_s >= _CHECK_AFTER_S:
+            self._verdicts_at_start = None
+            check = set_up.electrode_check({**readings.verdicts, **at_start})
+            self.session.put_metadata(set_up.CHECK, check)
 
     def _choose(self) -> None:
         self.session.choose(self.choices)

@@ -21,7 +21,7 @@ _QUADRANT_WORDS = {
     "LVHA": "Unpleasant, aroused",
     "LVLA": "Unpleasant, calm",
 }
-_MOST_SHARES = 4
+_MOST_SHARES = 6
 
 
 class EstimatePanel(QFrame):
@@ -128,6 +128,7 @@ class EstimatePanel(QFrame):
     def _lay_out(self) -> None:
         self._hidden_note = label("Estimates are hidden, and still recorded.", "muted", wrap=True)
         self.bars.setMinimumHeight(90)
+        self._shares_heading.setContentsMargins(0, 8, 0, 0)
         parts = (self.verdict, self.truth, self._hidden_note, self.plane, self.bars, self.about)
         more = (
             self.caveats,

@@ -124,7 +124,8 @@ def _draw_card(painter: QPainter, box: QRectF) -> None:
 def _draw_reading(painter: QPainter, top: QRectF, reading: "Reading", *, small: bool) -> None:
     colors, missing = theme.colors, math.isnan(reading.value)
     write_line(painter, top, reading.title, colors.muted, 11)
-    number = "–" if missing else f"{reading.value:.{reading.decimals}f}"
+    decimals = reading.decimals if abs(reading.value) < 100 else 0
+    number = "–" if missing else f"{reading.value:.{decimals}f}"
     ink = colors.muted if missing else colors.text
     if small or missing:
         write_line(painter, top.translated(0, 17), number, ink, 15, bold=True)

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import (
     QFrame,
     QListWidget,
     QListWidgetItem,
-    QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
 )
@@ -114,11 +113,7 @@ class _TwoLines(QStyledItemDelegate):
         tone, alarming = getattr(colors, stream.tone), stream.tone == "danger"
         if alarming:
             painter.fillRect(box.adjusted(0, 1, 0, -1), tinted(tone, 0.18))
-        _draw_tick_box(
-            painter, QRectF(box.left() + 3, box.center().y() - 7.5, 15, 15), stream.ticked
-        )
-        if option.state & QStyle.StateFlag.State_HasFocus:
-            painter.fillRect(box, tinted(colors.accent, 0.1))
+        super().paint(painter, option, index)
         top = QRectF(box.left() + 25, box.top() + 3, box.width() - 30, 17)
         write(
             painter,
@@ -134,16 +129,6 @@ class _TwoLines(QStyledItemDelegate):
         )
         write_line(painter, top.translated(0, 15), stream.facts, colors.muted, 11)
         painter.restore()
-
-
-def _draw_tick_box(painter: QPainter, box: QRectF, ticked: bool) -> None:
-    """Qt's own box has no visible edge in the dark theme."""
-    colors = theme.colors
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(QColor(colors.accent if ticked else colors.muted))
-    painter.setBrush(QColor(colors.accent if ticked else colors.panel))
-    painter.drawRoundedRect(box, 3, 3)
-    write(painter, box, "✓" * ticked, color=colors.on_accent, size=12, bold=True)
 
 
 class StreamList(QFrame):

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -18,7 +19,8 @@ def test_without_a_display_the_demo_says_so_and_leaves_a_session_and_a_picture(t
     ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert "no display" in ran.stderr and "Traceback" not in ran.stderr
-    assert "s.h5" in ran.stdout and "s.png" in ran.stdout and "estimate" in ran.stdout
+    assert "s.h5" in ran.stdout and "s.png" in ran.stdout
+    assert re.search(r"estimate (\w{4}) .* simulated \1", ran.stdout), "it follows the state"
     session = read(tmp_path / "s.h5")
     assert set(session.signals) >= SIX_SIGNALS
     assert (session.simulated, session.purpose) == (True, Purpose.REHEARSAL)
