@@ -22,7 +22,7 @@ from affectscope.engine.acquisition.analysis_messages import (
 from affectscope.engine.acquisition.link import LINK_ERRORS, Child, log_path
 
 # A processor's first call may import a library or compile.
-HUNG_AFTER_S, FIRST_CALL_HUNG_AFTER_S = 10.0, 30.0
+HUNG_AFTER_S, FIRST_CALL_HUNG_AFTER_S = 10.0, 20.0
 _SILENT_S = 120.0
 _STALE_READINGS_S = 5.0
 _MOST_DEATHS = 3
@@ -66,7 +66,8 @@ class AnalysisClient:
 
     def has_finished(self, journal: Path) -> bool:
         """Whether no more estimates are to come for a complete journal."""
-        return self._finished == journal or not self.setup.model or self._deaths >= _MOST_DEATHS
+        is_broken = self._deaths >= _MOST_DEATHS or not self._thread.is_alive()
+        return self._finished == journal or not self.setup.model or is_broken
 
     def readings(self) -> Readings | None:
         latest = self._readings
@@ -112,7 +113,7 @@ class AnalysisClient:
         sent, silent_s = None, 0.0
         while self._is_wanted():
             if sent != (wanted := (self.setup, self._source)):
-                if sent and sent[1][0] != self._source[0]:
+                if sent and sent[1][0] != wanted[1][0]:
                     self._last = self._finished = None
                 link.send(self._task(*wanted))
                 sent = wanted

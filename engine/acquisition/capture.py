@@ -74,7 +74,7 @@ class Capture:
             # The LSL clock starts anew with the computer. The calendar then bridges the gap.
             by_calendar = now - max(time.time() - earlier.wall_s, self.saved_up_to_s)
             by_lsl = abs(now - (time.time() - earlier.wall_s) - earlier.local_s) < 1
-            self.origin = earlier.local_s if by_lsl else by_calendar
+            self.origin = self.first_sample_at = earlier.local_s if by_lsl else by_calendar
 
     def set_fact(self, fact: Fact, value: object) -> None:
         if fact not in self._written or self._written[fact] != value:
@@ -148,8 +148,9 @@ class Capture:
 
     def commit(self, now: float, *, surely: bool = False) -> bool:
         """Whether all is written. Several times a second, and if `surely`, it goes to the disk."""
+        is_written = not self.writer.fault and self.writer.commit(to_disk=False)
         if not surely and now < self._due_at:
-            return not self.writer.fault and self.writer.commit(to_disk=False)
+            return is_written
         saved_s = self._reached_s(now)
         self.writer.put(Entry.of(Kind.FACT, Fact.SAVED_UP_TO, saved_s))
         drop_before = now - self._preview_s() if self._is_preview else None
@@ -160,6 +161,11 @@ class Capture:
             for track in self.tracks:
                 track.saved_samples = track.samples
         return done
+
+    def is_near_a_second(self, now: float) -> bool:
+        """Whether an estimate's window is about to be complete."""
+        ends_s = (track.reached - (self.origin or 0.0) for track in self._recent(now, _RECENT_S))
+        return any(0.96 < end_s % 1 < 1 - 1e-6 for end_s in ends_s)
 
     def _reached_s(self, now: float) -> float:
         """As far as all the streams have come that are delivering now."""

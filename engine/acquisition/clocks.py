@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from affectscope.engine.acquisition.gaps import find_breaks, sample_positions
+from affectscope.engine.acquisition.gaps import counted_positions, find_breaks
 from affectscope.engine.recording import FloatArray, SampleArray, Segment
 
 # Between two measurements, clocks drift apart by microseconds. More than this is a reset.
@@ -16,6 +16,7 @@ _OFFSET_NOISE_S = 1e-4
 _SHORTEST_DRIFT_S = 10.0
 # Jitter comes by the packet, so a second holds only about this many independent stamps.
 _INDEPENDENT_STAMPS_HZ = 4.0
+_FITTED_STAMPS = 30_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ class ClockFit:
         return cls(at_s, middle_s + level, drift)
 
     def correct(self, stamps: FloatArray) -> FloatArray:
-        return stamps + (self.offset_s + self.drift * (stamps - self.at_s))
+        corrected = stamps * (1 + self.drift)
+        corrected += self.offset_s - self.drift * self.at_s
+        return corrected
 
     def correct_one(self, stamp: float) -> float:
         return stamp + (self.offset_s + self.drift * (stamp - self.at_s))
@@ -55,23 +58,20 @@ def correct_timestamps(
 
     `offset_times_s` are on the source's clock, as XDF stores them.
     """
-    corrected = np.array(stamps, dtype=np.float64)
+    rest = np.asarray(stamps, dtype=np.float64)
     times, offsets = np.asarray(offset_times_s, float), np.asarray(offsets_s, float)
     if not len(times):
-        return corrected
+        return rest.copy()
     times, offsets = _without_lone_outliers(times, offsets)
     resets = np.flatnonzero((np.diff(times) < 0) | (np.abs(np.diff(offsets)) > RESET_S)) + 1
-    done = 0
+    parts = []
     for first, stop in pairwise([0, *resets, len(times)]):
-        rest = corrected[done:]
         count = len(rest)
         if stop < len(times):
             count = _count_before_reset(rest, times[first:stop], times[stop])
-        rest[:count] = ClockFit.through(times[first:stop], offsets[first:stop]).correct(
-            rest[:count]
-        )
-        done += count
-    return corrected
+        parts.append(ClockFit.through(times[first:stop], offsets[first:stop]).correct(rest[:count]))
+        rest = rest[count:]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _without_lone_outliers(times: FloatArray, offsets: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -101,25 +101,44 @@ def find_segments(
     if not len(times_s):
         return ()
     times_s = np.asarray(times_s, dtype=np.float64)
-    positions, shortest_gap_s = sample_positions(len(times_s), rate_hz, counter)
-    # Samples that the counter shows to be missing are no step in time any more.
-    steady_s = times_s - (positions - np.arange(len(times_s))) / rate_hz
-    runs = list(pairwise([0, *find_breaks(steady_s, rate_hz, shortest_gap_s), len(times_s)]))
-    longest = slice(*max(runs, key=lambda run: run[1] - run[0]))
-    _, usual_s = _fit_line(positions[longest], times_s[longest], 1 / rate_hz)
+    counted = None if counter is None else counted_positions(counter, rate_hz)
+    if counted:
+        # Samples that the counter shows to be missing are no step in time any more.
+        positions, hidden_s = counted
+        steady_s = times_s - (positions - np.arange(len(times_s))) / rate_hz
+        breaks = find_breaks(steady_s, rate_hz, hidden_s)
+    else:
+        positions, breaks = None, find_breaks(times_s, rate_hz)
+
+    def line(first: int, stop: int, expected_s: float) -> tuple[float, float]:
+        some = first + _spread(stop - first)
+        return _fit_line(some if positions is None else positions[some], times_s[some], expected_s)
+
+    runs = list(pairwise([0, *breaks, len(times_s)]))
+    _, usual_s = line(*max(runs, key=lambda run: run[1] - run[0]), 1 / rate_hz)
     segments = []
     for first, stop in runs:
-        places = positions[first:stop]
-        start_s, period_s = _fit_line(places, times_s[first:stop], usual_s)
+        start_s, period_s = line(first, stop, usual_s)
         true_rate_hz = rate_hz if period_s == 1 / rate_hz else 1 / period_s
+        places = np.zeros(1) if positions is None else positions[first:stop] - positions[first]
         skips = np.flatnonzero(np.diff(places) > 1) + 1
         for begin, end in pairwise([0, *skips.tolist(), stop - first]):
-            begins_s = start_s + float(places[begin] - places[0]) * period_s
+            begins_s = start_s + float(places[begin]) * period_s
             segments.append(Segment(first + begin, end - begin, begins_s, true_rate_hz))
     return in_time_order(segments)
 
 
-def _fit_line(positions: FloatArray, times_s: FloatArray, expected_s: float) -> tuple[float, float]:
+def _spread(count: int) -> SampleArray:
+    """Enough of `count` places to fit a line, in step with no packet size."""
+    if count <= _FITTED_STAMPS:
+        return np.arange(count)
+    steps = np.arange(_FITTED_STAMPS)
+    return ((steps + steps * 0.618034 % 1) * (count / _FITTED_STAMPS)).astype(np.intp)
+
+
+def _fit_line(
+    positions: SampleArray, times_s: FloatArray, expected_s: float
+) -> tuple[float, float]:
     """The first sample's time and the period: `expected_s`, unless the stamps show another."""
     x = positions - positions[0]
     y = times_s - times_s[0] - x * expected_s

@@ -1,5 +1,6 @@
 """A stream's XML description: reading any device's, and writing our own."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -59,13 +60,13 @@ def read_header(xml: str, extra_signals: Iterable[str] = ()) -> StreamHeader:
     )
     ours = {element.tag: element.text or "" for element in root.iterfind("desc/affectscope/*")}
     match = DeviceMatch("", from_json(tuple[Channel, ...], ours.get("channels", "[]")))
-    if count < 1:
-        raise ValueError("it has no channels")
+    lsl_format = root.findtext("channel_format", "")
+    if count < 1 or not 0 <= rate_hz < math.inf or lsl_format not in pylsl.lib.string2fmt:
+        raise ValueError(f"it declares {count} channels of {lsl_format} at {rate_hz:g} Hz")
     if len(match.channels) != count:
         declared = [*map(_declared, root.iterfind("desc/channels/channel"))][:count]
         declared += [DeclaredChannel()] * (count - len(declared))
         match = describe_channels(name, stream_type, rate_hz, declared, extra_signals=extra_signals)
-    lsl_format = root.findtext("channel_format", "")
     return StreamHeader(
         name=name,
         type=stream_type,

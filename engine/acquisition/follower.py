@@ -55,7 +55,9 @@ class Follower:
 
     def now_s(self, journal: Path | None, origin: float | None) -> float:
         """`origin` is time 0 on the LSL clock, once the recorder has told it."""
-        view = self.view if self.view.recording.path == journal else View()
+        view, (said_of, said_s) = self.view, self._said
+        if view.recording.path != journal:
+            view = View()
         if view.pace:
             end_s, received, speed = view.pace
             now_s = end_s + min(local_clock() - received, _LONGEST_GUESS_S) * speed
@@ -63,5 +65,6 @@ class Follower:
             now_s = local_clock() - origin
         else:
             now_s = time.time() - view.origin.wall_s if view.origin else 0.0
-        self._said = journal, max(now_s, self._said[1] if self._said[0] == journal else 0.0)
-        return self._said[1]
+        now_s = max(now_s, said_s if said_of == journal else 0.0)  # Time never runs back.
+        self._said = journal, now_s
+        return now_s

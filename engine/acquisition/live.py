@@ -1,7 +1,5 @@
 """One sitting at the bench: the preview, its recordings and their analysis."""
 
-import logging
-import sqlite3
 import threading
 import time
 import uuid
@@ -35,6 +33,8 @@ if TYPE_CHECKING:
     from affectscope.engine.features.settings import ProcessingSettings
 
 _TICK_S = 0.025
+# A journal can be replaced between being named and being read.
+_PASSING_FAULTS = 40
 _UNTAKEN_ESTIMATES = 10_000
 _BUSY = (Phase.RECORDING, Phase.SAVING)
 
@@ -53,6 +53,7 @@ class LiveSession:
         self._from_s: int | None = None
         self._roles_made_from: object = None
         self._role_problem = ""
+        self._fault = "", 0
         self._operator: BaseFileLock | None = None
         self._estimates: deque[Estimate] = deque(maxlen=_UNTAKEN_ESTIMATES)
         self._turn, self._closing = threading.RLock(), threading.Event()
@@ -88,6 +89,10 @@ class LiveSession:
 
     def mapped_channels(self, stream: str) -> tuple[ChannelRole, ...]:
         return self._roles.remembered(self.header_of(stream))
+
+    @property
+    def plugin_signals(self) -> tuple[str, ...]:
+        return self._analysis.ready.plugin_signals if self._analysis else ()
 
     def header_of(self, stream: str) -> StreamHeader:
         """What a stream of `recording()` declared, before any role."""
@@ -160,6 +165,7 @@ class LiveSession:
             if not self._is_reported():
                 status = replace(status, saved_up_to_s=0.0)
         alarms = [*self._recorder.alarms, *status.alarms, self._role_problem]
+        alarms.append(self._fault[0] if self._fault[1] > _PASSING_FAULTS else "")
         notices = [*status.notices, *self.recording().notices]
         if self._analysis:
             alarms += self._analysis.alarms
@@ -324,8 +330,18 @@ class LiveSession:
                 self._supervise()
                 self._follower.follow(self._journal())
                 self._update_roles()
-            except (InputError, OSError, sqlite3.Error) as error:
-                logging.debug("The journal cannot be read just now: %s", error)
+                self._announce_estimates()
+                self._fault = "", 0
+            except Exception as error:  # This thread must live on to have the session saved.
+                self._fault = (
+                    f"The display cannot follow the recording: {error}",
+                    self._fault[1] + 1,
+                )
+
+    def _announce_estimates(self) -> None:
+        if self._analysis and (recording := self.recording()).streams:
+            ready = self._analysis.ready
+            self._outputs.announce(ready.model, ready.classes, recording.simulated)
 
     def _supervise(self) -> None:
         """Once the samples have stopped and their estimates are in, have the session saved."""
@@ -335,8 +351,6 @@ class LiveSession:
             if self._analysis:
                 from_s = self._from_s if phase in _BUSY else None
                 self._analysis.follow(journal, from_s=from_s, is_complete=has_stopped)
-                ready = self._analysis.ready
-                self._outputs.announce(ready.model, ready.classes, self.recording().simulated)
             if order and journal and has_stopped and not order.saves:
                 if order.stop_at is None:
                     self._change(order=replace(order, stop_at=local_clock()))
@@ -346,8 +360,7 @@ class LiveSession:
                 self._release()
 
     def _update_roles(self) -> None:
-        headers = self._follower.view.headers
-        signals = self._analysis.ready.plugin_signals if self._analysis else ()
+        headers, signals = self._follower.view.headers, self.plugin_signals
         made_from = headers, self._roles.of_study, signals
         if made_from == self._roles_made_from or not headers:
             return

@@ -1,6 +1,5 @@
 """Claiming a session's name: for a new recording, or to go on with an unfinished one."""
 
-import json
 import sqlite3
 from collections.abc import Mapping
 from contextlib import closing
@@ -23,7 +22,7 @@ from affectscope.engine.sessions.journal import (
     create_journal,
     journal_path,
 )
-from affectscope.engine.sessions.journal_reader import JournalFile
+from affectscope.engine.sessions.journal_file import JournalFile
 
 
 @dataclass(frozen=True)
@@ -78,8 +77,7 @@ def reopen(session: Path, recorder: Address) -> Reopened:
     with closing(JournalFile(journal_path(session))) as file:
         session_id = from_plain(Opening, file.fact(Fact.OPENING)).session_id
         roles = from_plain(tuple[ChannelRole, ...], file.fact(Fact.ROLES) or ())
-        chosen = file.rows("SELECT value FROM entries WHERE kind = 'fact' AND key = 'choices'")
-    choices = json.loads(chosen[0][0]) if chosen else []
+        choices = file.fact(Fact.CHOICES, otherwise=[])
     lock, ticket = _operate(session), tickets.ticket_of(session)
     running = ticket.recorder if ticket and tickets.is_held(tickets.writer_lock(session)) else None
     tickets.write_ticket(tickets.Ticket(session, running or recorder))

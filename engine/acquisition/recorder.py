@@ -22,7 +22,7 @@ from affectscope.engine.acquisition.take import Take
 from affectscope.engine.acquisition.taps import Tap, Taps
 from affectscope.engine.sessions.journal import Fact
 
-_TICK_S = 0.02
+_TICK_S, _HURRIED_TICK_S = 0.025, 0.004
 _LOOK_EVERY_S = 0.1
 # Without its window, a recorder gives up after this long, or once all is silent for this long.
 _LONGEST_ALONE_S = 2 * 3600.0
@@ -70,6 +70,10 @@ class Recorder:
             if self._alone_since is not None:  # It was stopped, and no estimates are to come.
                 self._take.order = replace(self._take.order, saves=self._take.order.saves or 1)
             self._take.save_if_ordered(now)
+
+    def rest_s(self, now: float) -> float:
+        capture = self._capture
+        return _HURRIED_TICK_S if capture and capture.is_near_a_second(now) else _TICK_S
 
     def _open_preview(self, now: float) -> None:
         try:
@@ -194,12 +198,13 @@ def run_recorder() -> NoReturn:
         recorder = Recorder()
         threading.Thread(target=_serve, args=(door, recorder, turn), daemon=True).start()
         while True:
-            time.sleep(_TICK_S)
             with turn:
                 recorder.tick(now := local_clock())
                 if recorder.is_done(now):
                     recorder.close(now)
                     door.leave()
+                rest_s = recorder.rest_s(now)
+            time.sleep(rest_s)
     except Exception:
         logging.exception("The recorder failed")
         door.leave(1)

@@ -1,5 +1,6 @@
 """A live session's side of its recorder: sends the plan, and restarts a recorder that dies."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -17,7 +18,7 @@ from affectscope.engine.sessions.journal import Entry
 
 _ASK_EVERY_S = 0.1
 _SLOW_S = 2.0
-_HUNG_S = 30.0
+_HUNG_S = 60.0
 _MOST_DEATHS = 5
 
 
@@ -33,7 +34,7 @@ class RecorderClient:
         self._foreign: Address | None = None
         self._entries: deque[tuple[Path, Entry]] = deque()
         self._deaths = 0
-        self._asked_at: float | None = None
+        self._asked_at = math.inf
         self._wake = threading.Event()
         self._closing = self._detaching = False
         self._thread = threading.Thread(target=self._run, name="recorder link", daemon=True)
@@ -47,7 +48,7 @@ class RecorderClient:
 
     @property
     def pid(self) -> int | None:
-        return self._child.process.pid if self._child else None
+        return child.process.pid if (child := self._child) else None
 
     @property
     def is_usable(self) -> bool:
@@ -61,7 +62,7 @@ class RecorderClient:
             )
         if self._deaths:
             return ("The recorder has stopped, and is being restarted.",)
-        if self._asked_at and time.monotonic() - self._asked_at > _SLOW_S:
+        if time.monotonic() - self._asked_at > _SLOW_S:
             return ("The recorder does not answer. Is the disk stuck?",)
         return ()
 
@@ -85,7 +86,7 @@ class RecorderClient:
         while True:
             with suppress(*LINK_ERRORS), self._connect() as link:
                 self._talk(link)
-            self._asked_at = None
+            self._asked_at = math.inf
             if self._closing and self._detaching:
                 return
             self._end_recorder()
@@ -119,19 +120,20 @@ class RecorderClient:
     def _talk(self, link: Connection) -> None:
         while True:
             self._wake.clear()
-            is_last, entries = self._closing, tuple(self._entries.copy())
-            request = Request(self._plan(), entries)
+            is_last, request = self._closing, Request(self._plan(), tuple(self._entries.copy()))
+            if request.plan is not self._plan():  # Entries must go with the plan of their time.
+                continue
             if self._foreign:
                 return
-            self._asked_at = time.monotonic() if self.report.journal else None
+            self._asked_at = time.monotonic() if self.report.journal else math.inf
             link.send(request)
             if not link.poll(_HUNG_S):
                 raise TimeoutError
             report: Report = link.recv()
             if report.available is not None:
                 self.available = report.available
-            self.report, self._asked_at, self._deaths = report, None, 0
-            for _ in entries if report.entries_stored else ():
+            self.report, self._asked_at, self._deaths = report, math.inf, 0
+            for _ in request.entries if report.entries_stored else ():
                 self._entries.popleft()
             if is_last:
                 if not self._detaching:

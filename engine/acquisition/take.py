@@ -43,7 +43,7 @@ class Take:
         try:
             if not journal_path(session).exists():
                 if self.order.saves and session.exists():  # An earlier recorder got this far.
-                    self.phase = Phase.SAVED
+                    self._end_as_saved()
                     return
                 raise InputError("its journal has gone")
             if not tickets.take(self._lock, 3.0):
@@ -137,13 +137,18 @@ class Take:
             logging.exception("Saving failed")
             self._fail(error)
         else:
-            self._lock.release()
-            self.phase = Phase.SAVED
+            self._end_as_saved()
+
+    def _end_as_saved(self) -> None:
+        self._lock.release()
+        tickets.remove_leftovers(self.order.session)
+        self.phase = Phase.SAVED
 
     def _fail(self, cause: object) -> None:
         self._problem = (
-            f"{self.order.session} could not be saved ({cause}). What was written is safe in its "
-            "journal: make room, then save again or run `affectscope recover` on it."
+            f"{self.order.session} could not be saved ({cause}). Its journal is safe up to "
+            f"{clock_time(self.saved_up_to_s)}: make room, then save again or run "
+            "`affectscope recover` on it."
         )
         self.phase = Phase.UNSAVED
 

@@ -43,9 +43,10 @@ class StreamHeader:
 
     @property
     def is_markers(self) -> bool:
-        return self.sample_type == TEXT or (
-            not self.rate_hz and self.type.casefold().startswith(("marker", "event", "trigger"))
-        )
+        is_called_so = re.search("marker|event|trigger", self.type, re.IGNORECASE) is not None
+        if self.sample_type == TEXT:
+            return is_called_so or not self.rate_hz
+        return is_called_so and not self.rate_hz
 
     @property
     def is_regular(self) -> bool:

@@ -1,8 +1,7 @@
 """A journal as a Recording, while it grows or after its recorder has gone."""
 
 import json
-import sqlite3
-import threading
+import time
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,16 +16,13 @@ from affectscope.engine.errors import InputError
 from affectscope.engine.protocol.markers import trials_from_markers
 from affectscope.engine.recording import (
     Annotation,
-    Estimate,
-    FloatArray,
     Recording,
     SampleArray,
     Stream,
     Trial,
 )
 from affectscope.engine.recording.mapping import ChannelRole, assign_roles
-from affectscope.engine.sessions.codec import from_json, from_plain, refuse_newer
-from affectscope.engine.sessions.header import StreamHeader
+from affectscope.engine.sessions.codec import from_plain
 from affectscope.engine.sessions.journal import (
     Block,
     Fact,
@@ -34,96 +30,14 @@ from affectscope.engine.sessions.journal import (
     Opening,
     Origin,
     StoredStream,
-    connect,
-    decode_samples,
 )
+from affectscope.engine.sessions.journal_file import JournalFile, JournalSamples
 
 _BATCH_BLOCKS = 5000
-_CACHED_BYTES = 64 * 2**20
 _NEW_BLOCKS = f"""
     SELECT id, stream, connection, first, count, origin, received, offset_at, offset, stamps, x''
     FROM blocks WHERE id > ? ORDER BY id LIMIT {_BATCH_BLOCKS}
 """
-_BLOCKS_OF_SPAN = """
-    SELECT first, {column} FROM blocks WHERE stream = ?1 AND first < ?3 AND first >= coalesce(
-        (SELECT max(first) FROM blocks WHERE stream = ?1 AND first <= ?2), 0
-    ) ORDER BY first
-"""
-
-
-class JournalFile:
-    """One connection that any thread may query, open for as long as anything reads from it."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._lock = threading.Lock()
-        try:
-            self._database = connect(path, "ro")
-            refuse_newer(path, self.rows("PRAGMA user_version")[0][0])
-            self.rows("SELECT id FROM entries LIMIT 1")
-        except sqlite3.Error as error:
-            raise InputError(f"{path} cannot be read as a session's journal: {error}") from error
-
-    def rows(self, query: str, *values: object) -> list[Any]:
-        with self._lock:
-            return self._database.execute(query, values).fetchall()
-
-    def fact(self, fact: Fact) -> Any:
-        """The fact's JSON value, or None."""
-        query = "SELECT value FROM entries WHERE kind = ? AND key = ?"
-        found = self.rows(query, str(Kind.FACT), str(fact))
-        return json.loads(found[0][0]) if found else None
-
-    def estimates(self) -> list[Estimate]:
-        query = "SELECT value FROM entries WHERE kind = ? ORDER BY id"
-        return [from_json(Estimate, text) for (text,) in self.rows(query, str(Kind.ESTIMATE))]
-
-    def close(self) -> None:
-        self._database.close()
-
-
-class JournalSamples:
-    """A stream's samples. A window that slides along fetches only its new end."""
-
-    def __init__(self, file: JournalFile, stream: int, header: StreamHeader) -> None:
-        self._file, self._stream, self._header = file, stream, header
-        self._cached = 0, decode_samples([], header)
-        self._longest = 0
-
-    def read(self, first: int, stop: int, rows: Sequence[int] | None = None) -> SampleArray:
-        step = max(1, _CACHED_BYTES // (8 * self._header.channel_count))
-        if rows is not None and stop - first > step:  # A few channels of a long, wide stream.
-            starts = range(first, stop, step)
-            return np.hstack([self.read(at, min(at + step, stop), rows) for at in starts])
-        begins, held = self._cached
-        ends = begins + len(held)
-        if not begins <= first <= ends:
-            begins, held = first, self._fetch(first, stop)
-        elif stop > ends:
-            kept = held[max(0, min(first, stop - self._longest) - begins) :]
-            begins, held = ends - len(kept), np.concatenate((kept, self._fetch(ends, stop)))
-        if held.nbytes <= _CACHED_BYTES:
-            self._cached, self._longest = (begins, held), max(self._longest, stop - first)
-        samples = held[first - begins : stop - begins].T
-        return samples if rows is None else samples[list(rows)]
-
-    def _fetch(self, first: int, stop: int) -> SampleArray:
-        found = self._file.rows(_BLOCKS_OF_SPAN.format(column="samples"), self._stream, first, stop)
-        samples = decode_samples([blob for _, blob in found], self._header)
-        begins = found[0][0] if found else max(first, stop)
-        if begins > first:  # A preview has trimmed these away.
-            trimmed = np.full((begins - first, samples.shape[1]), np.nan, np.float32)
-            begins, samples = first, np.concatenate((trimmed, samples))
-        return samples[first - begins : stop - begins]
-
-    def timestamps(self, first: int, stop: int) -> FloatArray:
-        found = self._file.rows(_BLOCKS_OF_SPAN.format(column="stamps"), self._stream, first, stop)
-        stamps = np.frombuffer(b"".join(blob for _, blob in found))
-        return stamps[first - found[0][0] : stop - found[0][0]]
-
-    def clock_offsets(self) -> FloatArray:
-        query = "SELECT offset_at, offset FROM blocks WHERE stream = ? AND offset IS NOT NULL"
-        return np.array(self._file.rows(f"{query} ORDER BY first", self._stream)).reshape(-1, 2)
 
 
 class JournalReader:
@@ -145,8 +59,10 @@ class JournalReader:
         self._metadata: dict[str, Any] = {}
         self._notices: dict[str, str] = {}
         self._labels: dict[int, list[str]] = defaultdict(list)
-        self._marks: tuple[tuple[Annotation, ...], tuple[Trial, ...]] | None = None
-        self._marked_own_clock = False
+        self._annotations: tuple[Annotation, ...] = ()
+        self._trials: tuple[Trial, ...] = ()
+        self._has_new_marks = self._marked_own_clock = False
+        self._mark_again_at = 0.0
 
     def refresh(self) -> bool:
         """Take in what was written since the last call, and say whether there was anything."""
@@ -162,7 +78,7 @@ class JournalReader:
             if rows:
                 self._last_block = rows[-1][0]
             if len(rows) < _BATCH_BLOCKS:
-                return seen != (self._last_entry, self._last_block)
+                return self._has_new_marks or seen != (self._last_entry, self._last_block)
 
     def _take_blocks(self, number: int, blocks: list[Block]) -> None:
         place = self._numbers.index(number)
@@ -170,7 +86,7 @@ class JournalReader:
         if self.timelines[place].header.is_markers:
             samples = self.sources[place].read(blocks[0].first, blocks[-1].first + blocks[-1].size)
             self._labels[number] += [" ".join(map(_marker_text, row)) for row in samples.T.tolist()]
-            self._marks = None
+            self._has_new_marks = True
 
     def _read_entries(self) -> None:
         query = (
@@ -182,7 +98,7 @@ class JournalReader:
                 case Kind.STREAM, _:
                     self._add_stream(from_plain(StoredStream, value))
                 case Kind.ANNOTATION, _:
-                    self._notes[key], self._marks = from_plain(Annotation, value), None
+                    self._notes[key], self._has_new_marks = from_plain(Annotation, value), True
                 case Kind.METADATA, _:
                     self._metadata = self._metadata | {key: value}
                 case Kind.NOTICE, _:
@@ -246,11 +162,11 @@ class JournalReader:
                 mapped.streams, segments, self.timelines, strict=True
             )
         )
-        annotations, trials = self._marks_of(streams)
+        self._update_marks(streams)
         return Recording(
             streams,
-            trials,
-            annotations,
+            self._trials,
+            self._annotations,
             participant=self.opening.participant,
             simulated=any(timeline.header.simulated for timeline in self.timelines),
             purpose=self.opening.purpose,
@@ -261,21 +177,20 @@ class JournalReader:
             metadata=self._metadata,
         )
 
-    def _marks_of(
-        self, streams: Sequence[Stream]
-    ) -> tuple[tuple[Annotation, ...], tuple[Trial, ...]]:
-        own_clock = any(timeline.has_own_clock for timeline in self.timelines)
-        if self._marks is None or own_clock != self._marked_own_clock:
-            marks = list(self._notes.values())
-            for number, labels in self._labels.items():
-                times_s = streams[self._numbers.index(number)].times_s().tolist()
-                marks += [
-                    Annotation(t, label=text) for t, text in zip(times_s, labels, strict=True)
-                ]
-            annotations = tuple(sorted(marks, key=lambda mark: mark.onset_s))
-            self._marks = annotations, trials_from_markers(annotations, self.opening.participant)
-            self._marked_own_clock = own_clock
-        return self._marks
+    def _update_marks(self, streams: Sequence[Stream]) -> None:
+        """Live, markers that come by the thousand get a twentieth of the time at most."""
+        own_clock, began = any(each.has_own_clock for each in self.timelines), time.thread_time()
+        self._has_new_marks |= own_clock != self._marked_own_clock
+        if not self._has_new_marks or (self._live and time.monotonic() < self._mark_again_at):
+            return
+        marks = list(self._notes.values())
+        for number, labels in self._labels.items():
+            times_s = streams[self._numbers.index(number)].times_s().tolist()
+            marks += [Annotation(t, label=text) for t, text in zip(times_s, labels, strict=True)]
+        self._annotations = tuple(sorted(marks, key=lambda mark: mark.onset_s))
+        self._trials = trials_from_markers(self._annotations, self.opening.participant)
+        self._has_new_marks, self._marked_own_clock = False, own_clock
+        self._mark_again_at = time.monotonic() + 20 * (time.thread_time() - began)
 
     def _stream_notices(self) -> list[str]:
         notices: list[str] = []
@@ -284,7 +199,7 @@ class JournalReader:
             if timeline.rate_hz != timeline.header.rate_hz:
                 notices.append(
                     f"{stream.name} declares {timeline.header.rate_hz:g} Hz but delivers "
-                    f"{timeline.rate_hz:g} Hz, which is used. If it is losing samples, fix that first."
+                    f"{timeline.rate_hz:g} Hz, which is used. Check that it loses no samples."
                 )
             if timeline.has_own_clock:
                 notices.append(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from affectscope.engine.acquisition.link import LINK_ERRORS
 from affectscope.engine.errors import InputError
+from affectscope.engine.outputs import remove_drafts
 from affectscope.engine.progress import Progress, no_progress
 from affectscope.engine.recording import Recording
 from affectscope.engine.sessions import tickets
@@ -22,7 +23,8 @@ from affectscope.engine.sessions.journal import (
     journal_path,
     remove_journal,
 )
-from affectscope.engine.sessions.journal_reader import JournalFile, JournalReader
+from affectscope.engine.sessions.journal_file import JournalFile
+from affectscope.engine.sessions.journal_reader import JournalReader
 
 _STRANGER_WAIT_S = 5.0
 
@@ -133,8 +135,6 @@ def _gaps(recording: Recording) -> Iterator[str]:
 
 def discard(session: Path) -> None:
     """Delete an unfinished session's journal, and with it the samples."""
-    from affectscope.engine.sessions.saving import remove_drafts
-
     with _taken_over(session, no_progress):
         remove_drafts(session)
         if not remove_journal(journal_path(session)):

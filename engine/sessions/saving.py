@@ -1,12 +1,12 @@
 """From journal to session file. Every step can be killed and done again."""
 
-import shutil
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from affectscope.engine.errors import InputError
+from affectscope.engine.outputs import remove_drafts
 from affectscope.engine.progress import Progress, no_progress
 from affectscope.engine.readers.codes import channel_markers
 from affectscope.engine.recording import Annotation, Recording, Signal, Stream, Trial
@@ -46,13 +46,6 @@ def save_journal(
                 provenance=provenance,
             )
     remove_journal(journal)
-
-
-def remove_drafts(session: Path) -> None:
-    """What an interrupted save left behind."""
-    for folder in session.parent.glob(".draft-*"):
-        if (folder / session.name).exists():
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _whole_recording(reader: JournalReader) -> tuple[Recording, Provenance]:

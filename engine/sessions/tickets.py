@@ -10,7 +10,7 @@ from affectscope.engine.acquisition.link import Address
 from affectscope.engine.home import user_folder
 from affectscope.engine.outputs import whole_file
 from affectscope.engine.sessions.codec import from_json, to_json
-from affectscope.engine.sessions.journal import journal_path
+from affectscope.engine.sessions.journal import journal_path, remove_journal
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,12 @@ def remove_ticket(session: Path) -> None:
     """Call with both locks released, once the journal has gone."""
     _ticket_path(session).unlink(missing_ok=True)
     remove_lock(operator_lock(session))
+    remove_leftovers(session)
+
+
+def remove_leftovers(session: Path) -> None:
+    """What a saved session's journal leaves beside it, also if a kill cut its removal short."""
+    remove_journal(journal_path(session))
     remove_lock(writer_lock(session))
 
 

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from affectscope.engine.acquisition.live import LiveSession
@@ -22,6 +24,7 @@ def session():
     live = LiveSession(analyse=False)
     yield live
     live.abandon()
+    gc.collect()  # An outlet that a finished test's frame still holds would be found by the next.
 
 
 @pytest.fixture

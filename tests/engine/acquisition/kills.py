@@ -16,7 +16,7 @@ MOMENTS = ("recording", "stopping", "saving")
 
 
 def kill_and_recover(out, streams, victim, moment, random):
-    """Returns how far "saved up to" was behind at worst, and whether the kill hit before the end."""
+    """Returns the worst lag of "saved up to", and whether the kill came before the end."""
     operator = Operator(out, streams)
     try:
         until(lambda: operator.shown["saved_up_to_s"] > 0.3 and _all_flow(operator.shown, streams))
@@ -91,5 +91,5 @@ def _check(out, shown, *, may_have_a_gap):
         assert len(stream.segments) <= 2
         assert stream.segments[0].count >= promised["saved_samples"]
         assert stream.segments[0].stop_s >= shown["saved_up_to_s"] - 1e-6
-    assert [path.name for path in out.parent.iterdir()] == [out.name]
+    assert (left := [path.name for path in out.parent.iterdir()]) == [out.name], left
     assert unfinished_sessions() == []

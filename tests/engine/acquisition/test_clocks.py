@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -35,6 +37,7 @@ def test_corrected_timestamps_are_within_a_millisecond_of_pyxdf(data):
             stream["time_stamps"], stream["clock_times"], stream["clock_values"]
         )
         assert np.abs(ours - expected["time_stamps"]).max() < 1e-3
+    assert [segment.count for segment in find_segments(ours, 100)] == [12876, 14939]
 
 
 def test_one_wild_clock_measurement_moves_nothing():
@@ -105,5 +108,5 @@ def test_the_real_muse_and_openbci_stamps_give_one_segment(data):
 def test_any_stamps_give_ordered_segments_with_every_sample(stamps, rate_hz):
     segments = find_segments(np.array(stamps), rate_hz)
     assert sum(segment.count for segment in segments) == len(stamps)
-    for before, after in zip(segments, segments[1:], strict=False):
+    for before, after in pairwise(segments):
         assert before.stop_s <= after.start_s and before.first + before.count == after.first

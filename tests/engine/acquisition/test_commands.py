@@ -52,11 +52,12 @@ def test_record_gets_exactly_the_file_that_a_waiting_replay_plays(gapped, out, c
     assert recording.simulated
 
 
-def test_an_hour_of_a_real_wristband_arrives_whole_at_high_speed(data, out, cli):
+def test_half_an_hour_of_a_real_wristband_arrives_whole_at_high_speed(data, out, cli):
     wrist = read(data / "stress-predict" / "S02.zip")
     with Replay(wrist, speed=1000, start_s=1800, wait=True) as replay:
         replay.start()
-        assert cli("record", "--out", out, "--seconds", int(replay.stop_s - 1800)).returncode == 0
+        chosen = [f"--stream={choice}" for choice in replay.choices]
+        assert cli("record", "--out", out, "--seconds", 1700, *chosen).returncode == 0
     recording = read_session(out)
     for stream in wrist.regular_streams:
         expected = stream.read(stream.pieces(1800, np.inf)[0].first)

@@ -2,17 +2,20 @@ import json
 import random
 import time
 
+import numpy as np
 import psutil
+import pylsl
 import pytest
 
 from affectscope.engine.acquisition.status import Phase
 from affectscope.engine.errors import InputError
 from affectscope.engine.sessions.hdf5 import read_session
-from affectscope.engine.sessions.journal import journal_path
+from affectscope.engine.sessions.journal import Origin, journal_path
 from affectscope.engine.sessions.recovery import read_unfinished, recover, unfinished_sessions
 from tests.engine.acquisition.kills import kill_and_recover
 from tests.engine.acquisition.operator import Operator, has_ended
 from tests.engine.acquisition.sources import counts_on, is_whole, saved, until, wait_for_samples
+from tests.engine.sessions.journals import Journal
 
 EEG = "eeg:EEG@{host}#amp"
 
@@ -81,6 +84,18 @@ def test_resuming_keeps_one_time_axis_and_says_what_was_lost(operator, session, 
         (numbers[after.first] - numbers[0]) / 200
     )
     assert any("interrupted" in notice for notice in recording.notices)
+
+
+def test_a_session_resumes_at_the_right_time_after_the_computer_restarted(choice, session, out):
+    journal = Journal(out, Origin(pylsl.local_clock() + 9e5, time.time() - 100))
+    journal.send(journal.stream("old", 100), np.arange(500) / 100, np.arange(500))
+    journal.writer.close()
+    session.resume(out)
+    session.choose([choice])
+    wait_for_samples(session, "eeg")
+    recording = saved(session)
+    assert recording.stream("old").stop_s == pytest.approx(5)
+    assert 99.9 < recording.stream("eeg").segments[0].start_s < 160
 
 
 def test_a_frozen_window_loses_no_sample_and_catches_up(operator, out):

@@ -30,6 +30,11 @@ from tests.engine.acquisition.sources import (
 )
 
 
+def found(session, *names):
+    until(lambda: {header.name for header in session.available()} >= set(names))
+    return [header.choice for header in session.available() if header.name in names]
+
+
 def test_a_session_begins_at_record_and_keeps_its_notes_markers_and_roles(session, counter, out):
     counter("eeg", width=3, tag=5, sample_type="int16")
     markers = outlet("PsychoPy", kind="Markers", sample_type="string")
@@ -161,8 +166,7 @@ def test_a_clock_of_its_own_is_said_before_recording(session, counter):
 def test_a_source_that_dies_after_discovery_holds_nothing_up(session, counter, out):
     dying = counter("dying")
     counter("steady")
-    until(lambda: len(session.available()) == 2)
-    choices = [header.choice for header in session.available()]
+    choices = found(session, "dying", "steady")
     dying.close()
     session.start(out)
     session.choose(choices)
@@ -173,15 +177,14 @@ def test_a_source_that_dies_after_discovery_holds_nothing_up(session, counter, o
 def test_a_hundred_connects_and_disconnects_cost_another_stream_nothing(session, counter, out):
     counter("steady")
     flapping = counter("flapping")
-    until(lambda: len(session.available()) == 2)
-    other, steady = (header.choice for header in session.available())
+    other, steady = found(session, "flapping", "steady")
     session.start(out)
     recorder = session.process_ids()["recorder"]
     for _ in range(100):
         session.choose([steady, other])
-        until(lambda: stream_status(session, "flapping") and flapping.outlet.have_consumers())
+        until(flapping.outlet.have_consumers)
         session.choose([steady])
-        until(lambda: not stream_status(session, "flapping"))
+        until(lambda: not flapping.outlet.have_consumers())
     assert session.process_ids()["recorder"] == recorder
     until(lambda: psutil.Process(recorder).num_threads() < 25)
     recording = saved(session)

@@ -22,8 +22,9 @@ ORIGIN = 5000.0
 
 
 class Journal:
-    def __init__(self, session):
-        facts = {Fact.OPENING: Opening("p01"), Fact.ORIGIN: Origin(ORIGIN, 1.7e9)}
+    def __init__(self, session, origin=None):
+        self._origin = origin or Origin(ORIGIN, 1.7e9)
+        facts = {Fact.OPENING: Opening("p01"), Fact.ORIGIN: self._origin}
         create_journal(journal_path(session), [Entry.of(Kind.FACT, *f) for f in facts.items()])
         self.writer = JournalWriter(journal_path(session))
         self._counts = []
@@ -44,13 +45,20 @@ class Journal:
         else:
             values = values.astype(np.float32)
         for first in range(0, len(times_s), size):
-            true = ORIGIN + np.asarray(times_s[first : first + size], float)
+            true = self._origin.local_s + np.asarray(times_s[first : first + size], float)
             stamps = np.asarray(clock(true), float)
             offset = (stamps[-1], true[-1] - stamps[-1]) if known else (true[-1], 0.0)
             samples = encode_samples(values[first : first + size])
             where = stream, via, self._counts[stream], len(true)
             self.writer.append(
-                Block(*where, ORIGIN, true[-1] + 0.01, *offset, stamps.tobytes(), samples)
+                Block(
+                    *where,
+                    self._origin.local_s,
+                    true[-1] + 0.01,
+                    *offset,
+                    stamps.tobytes(),
+                    samples,
+                )
             )
             self._counts[stream] += len(true)
         assert self.writer.commit(to_disk=False)
