@@ -38,6 +38,10 @@ class LiveCurves(pg.GraphicsLayoutWidget):
             plot.getAxis("left").enableAutoSIPrefix(False)
             plot.setMouseEnabled(False, False)
             plot.hideButtons()
+            plot.getAxis("bottom").setTickSpacing(5, 1)
+            plot.setLimits(yMin=0, minYRange=1, minXRange=10, xMin=0)
+            if measure == "accuracy":
+                plot.setYRange(0, 1)
             plot.addLegend(offset=(-10, 10) if measure == "loss" else (-10, -10))
             dashed = pg.mkPen(colors.muted, width=2, dash=(3, 2))
             self._lines[measure] = plot.plot(pen=dashed, name="Training", antialias=True)

@@ -85,6 +85,7 @@ class RunsView(QSplitter):
         self.table.blockSignals(False)
         for column in range(len(_HEADINGS)):
             self.table.resizeColumnToContents(column)
+            self.table.setColumnWidth(column, self.table.columnWidth(column) + 16)
         self._offer_figures()
 
     def _forget_selected(self) -> None:

@@ -1,14 +1,13 @@
 """A form for any pydantic model, so that a plugin's settings need no window code."""
 
 import json
-import re
 from collections.abc import Callable, Collection
 from enum import EnumType
 from types import NoneType, UnionType
 from typing import Any, Generic, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from affectscope.engine.errors import InputError
 
@@ -67,17 +66,38 @@ def _editor(kind: Any, value: Any) -> tuple[QWidget, Callable[[], Any]]:
         menu.setCurrentIndex(choices.index(value))
         return menu, lambda: choices[menu.currentIndex()]
     plain = TypeAdapter(kind).dump_python(value, mode="json")
+    if get_origin(kind) is dict and get_origin(get_args(kind)[1]) in (tuple, list):
+        lines = QPlainTextEdit(
+            "\n".join(f"{key}: {_joined(items)}" for key, items in plain.items())
+        )
+        lines.setPlaceholderText("A line each, as in  gsr: first; second")
+        lines.setFixedHeight(84)
+        lines.setTabChangesFocus(True)
+        return lines, lambda: _lists_by_name(lines.toPlainText())
     line = QLineEdit()
-    if isinstance(plain, dict) or (
-        isinstance(plain, list) and any(isinstance(p, list | dict) for p in plain)
-    ):
+    if isinstance(plain, list) and not any(isinstance(item, list | dict) for item in plain):
+        line.setText(_joined(plain))
+        return line, lambda: _split(line.text())
+    if isinstance(plain, dict | list):
         line.setText(json.dumps(plain, ensure_ascii=False))
         return line, lambda: _from_json(line.text())
-    if isinstance(plain, list):
-        line.setText("; ".join(map(str, plain)))
-        return line, lambda: [part for part in re.split(r"\s*;\s*", line.text().strip()) if part]
     line.setText("" if plain is None else str(plain))
     return line, lambda: line.text() if kind is str else line.text().strip() or None
+
+
+def _joined(items: list[Any]) -> str:
+    return "; ".join(map(str, items))
+
+
+def _split(text: str) -> list[str]:
+    return [part.strip() for part in text.split(";") if part.strip()]
+
+
+def _lists_by_name(text: str) -> dict[str, list[str]]:
+    lines = [line.partition(":") for line in text.splitlines() if line.strip()]
+    if wrong := [name for name, colon, _ in lines if not colon]:
+        raise InputError(f"{wrong[0]!r} needs a name and a colon, as in gsr: 1; 5.")
+    return {name.strip(): _split(items) for name, _, items in lines}
 
 
 def _choices(kind: Any) -> list[Any]:

@@ -62,7 +62,9 @@ def test_a_settings_form_returns_what_was_typed_or_names_the_wrong_field(qtbot):
     assert form.value() == Example()
     form.editors["band_hz"].setText("1; 30")
     form.editors["mains"].setCurrentText("60")
-    assert form.value() == Example(band_hz=(1, 30), mains=60)
+    form.editors["windows"].setPlainText("gsr: 2; 6\n\nbvp: 0;4")
+    windows = {"gsr": (2, 6), "bvp": (0, 4)}
+    assert form.value() == Example(band_hz=(1, 30), mains=60, windows=windows)
     form.editors["cutoff_hz"].setText("-2")
     with pytest.raises(InputError, match=r"Cutoff \(Hz\): .*greater than 0"):
         form.value()
