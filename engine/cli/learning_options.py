@@ -64,7 +64,7 @@ def load_table(inputs: Sequence[Path], **options: Any) -> "FeatureTable":
     from affectscope.engine.features.extract import load_features
 
     table = load_features(inputs, **options)
-    print_notices(table.problems)
+    print_notices([*table.notices, *table.problems])
     return table
 
 

@@ -21,7 +21,7 @@ def predict_baselines(
 ) -> dict[str, IntArray]:
     """Each baseline's classes for the test rows. The models get the recipe's own reference."""
     train, test = fold.train, fold.test
-    labels, random = samples.labels[train], np.random.default_rng(seed)
+    labels, random = samples.labels[train], np.random.default_rng([seed, test[0]])
     values = samples.related(reference, train)
     scaling = Scaling.fit(values, robust=True)
     known, new = scaling.apply(values), scaling.apply(samples.related(reference, test))
@@ -30,13 +30,16 @@ def predict_baselines(
         "majority": np.full(len(test), np.bincount(labels).argmax()),
         "shuffled": _linear(known, random.permutation(labels[first])[trial], new),
         "linear": _linear(known, labels, new),
-        "forest": _forest(known, labels, new, seed, trees=100, min_samples_leaf=2),
+        "forest": _forest(known, labels, new, seed, trees=100, leaf=2),
     }
+
+    def forest_on(column: FloatArray) -> IntArray:
+        return _forest(column[train, None], labels, column[test, None], seed, trees=20, leaf=3)
+
+    if np.ptp(samples.duration_s) > 0.1 * samples.window_s:
+        predicted["duration"] = forest_on(samples.duration_s)
     if (elapsed_s := samples.elapsed_s) is not None:
-        clock = elapsed_s[:, None]
-        predicted["elapsed_time"] = _forest(
-            clock[train], labels, clock[test], seed, trees=20, min_samples_leaf=3
-        )
+        predicted["elapsed_time"] = forest_on(elapsed_s)
         drift = _drift(elapsed_s, samples.window_s)
         drift = Scaling.fit(drift[train], robust=True).apply(drift)
         predicted["drift"] = _linear(drift[train], labels, drift[test], strength=100.0)
@@ -44,6 +47,8 @@ def predict_baselines(
         predicted["stimulus"] = _commonest_by(samples.stimulus, samples.labels, fold)
     if len(samples.people) > 1 and np.isin(samples.person[test], samples.person[train]).all():
         predicted["participant"] = _commonest_by(samples.person, samples.labels, fold)
+    if Reference.BASELINE in samples.levels and np.ptp(samples.beside_baseline):
+        predicted["baseline_file"] = _commonest_by(samples.beside_baseline, samples.labels, fold)
     return predicted
 
 
@@ -56,7 +61,7 @@ def time_stretches(samples: Samples, rows: IntArray) -> IntArray:
     stretch = ((elapsed_s - elapsed_s.min()) // width_s).astype(np.intp)
     holds = np.zeros((stretch.max() + 1, labels.max() + 1), dtype=bool)
     holds[stretch, labels] = True
-    return np.where(holds[:, np.unique(labels)].all(axis=1)[stretch], stretch, -1)
+    return np.where(holds[stretch][:, np.unique(labels)].all(axis=1), stretch, -1)
 
 
 def _drift(elapsed_s: FloatArray, window_s: float) -> FloatArray:
@@ -77,13 +82,13 @@ def _linear(
 
 
 def _forest(
-    known: FloatArray, labels: IntArray, new: FloatArray, seed: int, trees: int, **options: int
+    known: FloatArray, labels: IntArray, new: FloatArray, seed: int, trees: int, leaf: int
 ) -> IntArray:
     from sklearn.ensemble import RandomForestClassifier
 
     drawn = min(len(known), _MOST_ROWS_IN_A_TREE)
     model = RandomForestClassifier(
-        trees, class_weight="balanced", max_samples=drawn, random_state=seed, **options
+        trees, class_weight="balanced", max_samples=drawn, min_samples_leaf=leaf, random_state=seed
     )
     return _fit_and_predict(model, known, labels, new)
 
@@ -96,7 +101,7 @@ def _fit_and_predict(model: Any, known: FloatArray, labels: IntArray, new: Float
 
 def _repeats(stimulus: IntArray, trial: IntArray) -> bool:
     shown = stimulus[np.unique(trial, return_index=True)[1]]
-    return len(np.unique(shown[shown >= 0])) < np.count_nonzero(shown >= 0)
+    return len(np.unique(shown[shown >= 0])) < len(shown[shown >= 0])
 
 
 def _commonest_by(key: IntArray, labels: IntArray, fold: Fold) -> IntArray:

@@ -79,14 +79,17 @@ def calibrate_files(
     elif window_s is None:
         sources = find_sources(inputs, options, purposes=tuple(Purpose)).sources
         trials = [trial for source in sources for trial in source.open().trials]
-        lengths_s = sorted(t.duration_s for t in trials if rule.label(t) and not t.is_baseline)
-        if lengths_s:
-            # Rounded down, so that a trial a few milliseconds short still holds its window.
-            window_s = min(WINDOW_S, max(int(lengths_s[len(lengths_s) // 4] * 2 - 0.2), 1) / 2)
+        lengths_s = [t.duration_s for t in trials if rule.label(t) and not t.is_baseline]
+        window_s = fitting_window_s(lengths_s or [WINDOW_S])
     table = load_features(
         inputs, window_s=window_s, settings=settings, rule=rule, options=options, progress=progress
     )
     return calibrate(table, name=name, base=base, progress=progress, on_epoch=on_epoch)
+
+
+def fitting_window_s(lengths_s: Sequence[float]) -> float:
+    """The longest window, in half seconds up to WINDOW_S, that three trials in four can hold."""
+    return min(WINDOW_S, max(int(2 * sorted(lengths_s)[len(lengths_s) // 4] + 0.005) / 2, 1.0))
 
 
 def _check_base(

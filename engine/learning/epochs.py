@@ -17,6 +17,7 @@ from affectscope.engine.recording import FloatArray
 
 # Patience is counted in epochs, so a small study's epoch must hold enough steps to learn from.
 _LEAST_BATCHES = 4
+_CORRECTION_SHARE = 0.5
 
 
 class Lesson(NamedTuple):
@@ -28,12 +29,10 @@ class Lesson(NamedTuple):
     evidence: FloatArray
     prior: FloatArray
     labels: IntArray
-    trials: IntArray
     held_out: NDArray[np.bool_]
 
 
 class _Check(NamedTuple):
-    losses: FloatArray
     loss: float
     accuracy: float
     f1: float
@@ -54,8 +53,9 @@ def run_epochs(
     if not len(learning) or not len(checking):
         return start, Curve(), 0.0
     random, checked_inputs = np.random.default_rng(recipe.seed), lesson.inputs[checking]
-    before = _check(trainer.logits(checked_inputs), lesson, checking, recipe)
-    best, best_check, best_epoch = start, before._replace(loss=np.inf), 0
+    best, best_loss, best_epoch = start, np.inf, 0
+    if network.weights:
+        best_loss = _check(trainer.logits(checked_inputs), lesson, checking, recipe).loss
     epochs, seconds = [], []
     for number in range(1, recipe.max_epochs + 1):
         started = time.perf_counter()
@@ -66,20 +66,20 @@ def run_epochs(
         epochs.append(_epoch(run, number, loss, accuracy, check))
         if on_epoch:
             on_epoch(epochs[-1])
-        if check.loss < best_check.loss - recipe.min_delta:
-            best, best_check, best_epoch = (
-                replace(network, weights=trainer.weights()),
-                check,
-                number,
-            )
+        if check.loss < best_loss - recipe.min_delta:
+            best = replace(network, weights=trainer.weights())
+            best_loss, best_epoch = check.loss, number
         elif number - best_epoch >= recipe.patience:
             break
-    # The best of many epochs always looks a little better than a start that already worked.
-    if (lesson.evidence.any() or network.weights) and not metrics.surely_lower(
-        best_check.losses, before.losses, lesson.labels[checking], lesson.trials[checking]
-    ):
-        best, best_epoch = start, 0
+    if lesson.evidence.any() and not network.weights:
+        best = _damped(best)
     return best, Curve(epochs=tuple(epochs), best_epoch=best_epoch), statistics.median(seconds)
+
+
+def _damped(network: Network) -> Network:
+    """Scale the output layer. The best of many epochs looks better than it is on new people."""
+    *hidden, kernel, bias = network.weights
+    return replace(network, weights=(*hidden, kernel * _CORRECTION_SHARE, bias * _CORRECTION_SHARE))
 
 
 def _check(logits: FloatArray, lesson: Lesson, rows: IntArray, recipe: Recipe) -> _Check:
@@ -87,7 +87,6 @@ def _check(logits: FloatArray, lesson: Lesson, rows: IntArray, recipe: Recipe) -
     labels, said = lesson.labels[rows], logits.argmax(axis=1)
     losses = metrics.focal_losses(logits, labels, recipe.focal_gamma)
     return _Check(
-        losses,
         float(metrics.balanced_weights(labels) @ losses),
         float(np.mean(said == labels)),
         metrics.macro_f1(metrics.confusion(labels, said, len(lesson.prior))),

@@ -71,7 +71,7 @@ def fit(
     if evidence is None:
         evidence = np.zeros((len(rows), 1, len(samples.classes)))
         evidence[:, 0] = predictor.linear.logits(related[:, -1]) if predictor.linear else 0
-    lesson = Lesson(inputs, evidence, predictor.prior, labels, samples.trial[rows], folds == 0)
+    lesson = Lesson(inputs, evidence, predictor.prior, labels, folds == 0)
     network, curve, seconds = run_epochs(predictor.network, lesson, recipe, run, on_epoch)
     return Fit(replace(predictor, network=network), curve, seconds)
 

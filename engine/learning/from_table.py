@@ -45,10 +45,12 @@ def samples_from(
     frame, values = table.frame[kept], values[kept]
     levels = {}
     steps = np.arange(len(frame))[:, None]
+    baseline_onsets_s = _own_baseline_onsets_s(table)[kept]
     if recipe.reference in (None, Reference.BASELINE):
-        baseline = measured(table.baseline)
-        baseline[_baseline_comes_later(table)] = np.nan
-        levels[Reference.BASELINE] = Level(baseline[kept], np.ones_like(values))
+        baseline = measured(table.baseline)[kept]
+        # A live session would not have had a baseline that comes later.
+        baseline[((baseline_onsets_s > frame["onset_s"]) & frame["time_known"]).to_numpy()] = np.nan
+        levels[Reference.BASELINE] = Level(baseline, np.ones_like(values))
     if recipe.layout is Layout.TOKENS and table.window_s and frame["time_known"].all():
         history = measured(table.history)
         recent, earlier = _recent_past(frame, table.history, history, table.window_s)
@@ -58,7 +60,7 @@ def samples_from(
             values = np.vstack([values, history])
     own = values[: len(frame)]
     levels = {name: level for name, level in levels.items() if _covers(level, own)}
-    if recipe.reference not in (None, Reference.NONE, *levels):
+    if recipe.reference and recipe.reference not in (Reference.NONE, *levels):
         raise InputError(f"Too few rows can be measured {recipe.reference.title_text}.")
     classes = _classes(frame["label"])
     person, people = frame["participant"].astype(str).factorize(sort=True)
@@ -73,6 +75,8 @@ def samples_from(
         person=person,
         trial=_inseparable_trials(frame),
         stimulus=frame["stimulus"].where(frame["stimulus"] != "").factorize()[0],
+        beside_baseline=np.isfinite(baseline_onsets_s).astype(np.intp),
+        duration_s=frame["duration_s"].to_numpy(float),
         elapsed_s=frame["onset_s"].to_numpy(float) if frame["time_known"].all() else None,
         window_s=table.window_s or float(frame["duration_s"].median()),
         simulated=table.simulated,
@@ -115,6 +119,8 @@ def _usable_rows(frame: "pd.DataFrame", values: FloatArray) -> tuple[np.ndarray,
         else ""
     )
     if not kept.any():
+        if reason := next(filter(None, frame["exclusion"]), ""):
+            note += f" The first exclusion says: {reason.rstrip('.')}."
         raise InputError(
             f"There is nothing to learn from. {note or 'There are no rows.'} "
             "Each trial needs a label, or valence and arousal ratings."
@@ -149,12 +155,11 @@ def _inseparable_trials(frame: "pd.DataFrame") -> IntArray:
     return np.asarray(frame[keys].join(numbers, on=keys)["number"], dtype=np.intp)
 
 
-def _baseline_comes_later(table: "FeatureTable") -> np.ndarray:
-    """The rows whose baseline a live session would not have had yet."""
-    frame, keys = table.frame, ["baseline", "file"]
+def _own_baseline_onsets_s(table: "FeatureTable") -> FloatArray:
+    """Where the last window of each row's baseline begins; NaN unless it is in the row's file."""
+    keys = ["baseline", "file"]
     last_onsets_s = table.baseline_windows.groupby(keys)["onset_s"].max().rename("last_s")
-    later = frame[keys].join(last_onsets_s, on=keys)["last_s"] > frame["onset_s"]
-    return np.asarray(later & frame["time_known"])
+    return np.asarray(table.frame[keys].join(last_onsets_s, on=keys)["last_s"], dtype=float)
 
 
 def _covers(level: Level, values: FloatArray) -> bool:

@@ -63,7 +63,7 @@ class Predictor:
         if self.network and runner:
             inputs = self.network.slots.arrange(related)
             # That a window has nothing to say must not count as evidence.
-            logits += runner(inputs) * inputs[:, -1].any(axis=(1, 2))[:, None]
+            logits += runner(inputs) * inputs[:, -1].any(axis=(1, 2), keepdims=True).reshape(-1, 1)
         return log_softmax(logits + self.prior)
 
     def keras_runner(self) -> Runner | None:

@@ -44,7 +44,7 @@ OnEpoch = Callable[[Epoch], None]
 
 
 class Curve(Record):
-    """A `best_epoch` of 0 means that no epoch improved on the starting weights."""
+    """A `best_epoch` of 0 means that fine-tuning did not improve on the starting weights."""
 
     epochs: tuple[Epoch, ...] = ()
     best_epoch: int = 0

@@ -34,7 +34,8 @@ class Samples:
     Every other array has one entry for each labelled row. `steps` points into `windows`: the row's
     own window last, and before it the preceding ones, where the table has them. `levels` holds
     the references that the table can supply. `elapsed_s` is None where trials have no true time,
-    and `stimulus` is -1 where none is named.
+    and `stimulus` is -1 where none is named. `beside_baseline` is 1 where the baseline is in
+    the row's own file.
     """
 
     features: tuple[str, ...]
@@ -47,6 +48,8 @@ class Samples:
     person: IntArray
     trial: IntArray
     stimulus: IntArray
+    beside_baseline: IntArray
+    duration_s: FloatArray
     elapsed_s: FloatArray | None
     window_s: float
     simulated: bool

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from affectscope.engine.errors import InputError
 from affectscope.engine.features.catalogue import describe_feature
 from affectscope.engine.features.registry import complete_settings, processors
+from affectscope.engine.learning.calibration import fitting_window_s
 from affectscope.engine.learning.card import ModelCard, Validation
 from affectscope.engine.learning.columns import Columns, ModelFeature
 from affectscope.engine.learning.evaluation import cross_validate
@@ -48,6 +49,11 @@ def train(
             "A split within each person scores one model per person, not the one model that "
             "training gives. Split by participant or by trial, or calibrate each person."
         )
+    if window_s := live_window_s(table):
+        raise InputError(
+            "Trials this short are measured past their end, which a live estimate cannot do. "
+            f"Cut them into windows of {window_s:g} s to train on them."
+        )
     start = base.predictor if base else None
     samples = samples_from(table, recipe, [each.name for each in base.features] if base else None)
     running = Running(jobs, progress, on_epoch)
@@ -84,6 +90,14 @@ def train(
     model = Model(card, features, predictor, _to_litert(predictor), evaluation)
     progress(1, 1, "Training on all rows")
     return model
+
+
+def live_window_s(table: "FeatureTable") -> float | None:
+    """The window to train with, if the table holds short trials measured in response windows."""
+    usual_s = float(table.frame["duration_s"].median())
+    if table.window_s or usual_s >= table.settings.short_trial_s:
+        return None
+    return fitting_window_s(table.frame["duration_s"].tolist())
 
 
 def _describe_features(samples: Samples, table: "FeatureTable") -> tuple[ModelFeature, ...]:

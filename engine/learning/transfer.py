@@ -149,6 +149,8 @@ def _joined(known: Samples, new: Samples) -> Samples:
         person=np.concatenate([known.person, new.person + len(known.people)]),
         trial=np.concatenate([known.trial, new.trial + known.trial.max() + 1]),
         stimulus=np.full(len(known.labels) + len(new.labels), -1),
+        beside_baseline=np.concatenate([known.beside_baseline, new.beside_baseline]),
+        duration_s=np.concatenate([known.duration_s, new.duration_s]),
         elapsed_s=np.concatenate(timed) if len(timed) == 2 else None,
         simulated=known.simulated or new.simulated,
     )

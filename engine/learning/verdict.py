@@ -13,9 +13,11 @@ BASELINE_TITLES = {
     "drift": "drift alone",
     "stimulus": "the stimulus alone",
     "participant": "the person's identity alone",
+    "duration": "the trial's length alone",
+    "baseline_file": "sharing a file with the baseline",
 }
 CLOCKS = ("elapsed_time", "drift")
-CONFOUNDS = (*CLOCKS, "stimulus", "participant")
+CONFOUNDS = (*CLOCKS, "stimulus", "participant", "duration", "baseline_file")
 
 
 def describe(score: Score) -> str:
@@ -30,9 +32,8 @@ def word_verdict(
     time_matched: Score | None,
 ) -> str:
     """`confounds` are the baselines that beat chance and that the model does not beat."""
-    sentences = [
-        f"{_finding(score, chance)}: balanced accuracy {describe(score)}, where chance is {chance:.2f}."
-    ]
+    figures = f"balanced accuracy {describe(score)}, where chance is {chance:.2f}"
+    sentences = [f"{_finding(score, chance)}: {figures}."]
     if confounds:
         rivals = [f"{BASELINE_TITLES[name]} ({baselines[name].value:.2f})" for name in confounds]
         sentences.append(f"It is no better than a confound: {' or '.join(rivals)}.")

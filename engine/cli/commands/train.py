@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -36,7 +37,7 @@ def run(
     from affectscope.engine.learning.folds import usual_jobs
     from affectscope.engine.learning.report import card_text
     from affectscope.engine.learning.results import Split
-    from affectscope.engine.learning.training import train
+    from affectscope.engine.learning.training import live_window_s, train
     from affectscope.engine.outputs import refuse_existing
     from affectscope.engine.parallel import on_cluster
 
@@ -51,14 +52,17 @@ def run(
         seed=seed,
     )
     with on_cluster(cluster), progress_bar() as progress:
-        table = learning.load_table(
+        load = partial(
+            learning.load_table,
             inputs,
-            window_s=window_s,
             rule=options.rating_rule(threshold, ties),
             options=options.read_options(channels, rate_hz),
             jobs=jobs or 1,
             progress=progress,
         )
+        table = load(window_s=window_s)
+        if window_s := live_window_s(table):
+            table = load(window_s=window_s)
         with learning.naming(inputs):
             model = train(
                 table,
