@@ -70,8 +70,7 @@ def measures_over_time(
         panels = sheet.panels(len(series), sharex=True)
         for axes, readings in zip(panels, series, strict=True):
             values, first = [reading.value for reading in readings], readings[0]
-            marker = "o" if len(values) < 100 else ""
-            look = {"color": signal_color(first.signal), "marker": marker, "markersize": 2.5}
+            look = {"color": signal_color(first.signal), "marker": "o", "markersize": 2, "lw": 1}
             axes.plot(np.mean(survey.pieces, axis=1), values, **look)
             title = f"EEG {first.title.lower()}" if first.signal == Signal.EEG else first.title
             _name_lane(axes, f"{short(title, 22)}\n{first.unit}")
@@ -145,7 +144,7 @@ def estimate_timeline(recording: Recording, rule: RatingRule) -> Plot | None:
         panels = sheet.panels(len(classes), sharex=True)
         times_s = np.array([estimate.time_s for estimate in estimates])
         steps_s = np.diff(times_s)
-        breaks = np.flatnonzero(steps_s > 3 * np.median(steps_s)) + 1 if len(steps_s) else []
+        breaks = np.flatnonzero(steps_s > 3 * np.median(steps_s if len(steps_s) else 0)) + 1
         for axes, name in zip(panels, classes, strict=True):
             values = [estimate.probabilities.get(name, np.nan) for estimate in estimates]
             x, y = (np.insert(np.array(each, float), breaks, np.nan) for each in (times_s, values))

@@ -55,7 +55,8 @@ def _acquisition(recording: Recording) -> Iterator[str]:
         for (signal, rate_hz), count in counts.items()
     ]
     kind = "simulated recording" if recording.simulated else "recording"
-    yield f"The {kind} lasts {recording.duration_s:.0f} s and holds {_listed(parts) or 'no known signal'}."
+    held = _listed(parts) or "no known signal"
+    yield f"The {kind} lasts {recording.duration_s:.0f} s and holds {held}."
     if gaps := [stop - start for s in recording.regular_streams for start, stop in s.gaps]:
         yield f"Its streams have {counted(len(gaps), 'gap')}, of {sum(gaps):.1f} s in all."
 
@@ -71,7 +72,9 @@ def _processing(processor: Processor, survey: SessionSurvey) -> str:
         steps = [f"downsampled to about {processor.working_rate_hz:g} Hz"]
     if processor.signal == Signal.EEG:
         low_hz = max(values.pop("highpass_hz"), source.highpass_hz or 0)
-        high_hz = min(values.pop("lowpass_hz"), source.lowpass_hz or math.inf, source.rate_hz / 2)
+        high_hz = min(
+            values.pop("lowpass_hz"), source.lowpass_hz or math.inf, 0.45 * source.rate_hz
+        )
         averaged = values.pop("reference") == source.reference == "average"
         steps.append(f"band-passed from {low_hz:g} to {high_hz:g} Hz without phase shift")
         steps.append("re-referenced to the average" if averaged else "kept at its own reference")
@@ -137,10 +140,10 @@ def _trials(recording: Recording, survey: SessionSurvey, rule: RatingRule) -> It
     trials = [trial for trial in recording.trials if not trial.is_baseline]
     if not trials:
         return
-    shortest, longest = (f"{pick(t.duration_s for t in trials):.3g}" for pick in (min, max))
+    shortest, longest = (f"{pick(t.duration_s for t in trials):.4g}" for pick in (min, max))
     length = shortest if shortest == longest else f"{shortest} to {longest}"
-    excluded = sum(bool(trial.exclusion) for trial in trials)
-    yield f"The session has {counted(len(trials), 'trial')} of {length} s, with {excluded or 'none'} excluded."
+    excluded = sum(bool(trial.exclusion) for trial in trials) or "none"
+    yield f"The session has {counted(len(trials), 'trial')} of {length} s, {excluded} excluded."
     if survey.inputs and any(t.duration_s < survey.settings.short_trial_s for t in trials):
         windows = [
             f"{_name(signal)} from {start_s:g} to at least {stop_s:g} s"

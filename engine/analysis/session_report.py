@@ -1,7 +1,7 @@
 """One session as one HTML page: figures, quality, trials, notes and methods."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +32,8 @@ from affectscope.engine.features.contract import Level
 from affectscope.engine.features.extract import recording_features
 from affectscope.engine.features.registry import complete_settings
 from affectscope.engine.features.settings import ProcessingSettings, saved_settings
+from affectscope.engine.learning.library import list_models
+from affectscope.engine.learning.model_file import load_model
 from affectscope.engine.outputs import refuse_existing
 from affectscope.engine.progress import Progress, no_progress
 from affectscope.engine.protocol.study import study_of_session
@@ -110,7 +112,7 @@ def session_page(recording: Recording, options: ReportOptions, progress: Progres
         ],
         "Quality": _quality(shown, survey),
         "Trials": [*_trials(shown, recording, rule), *measures],
-        "Estimates": _estimates(shown, rule),
+        "Estimates": [*_model_notices(recording), *_estimates(shown, rule)],
         "Notes": _notes(shown),
         "Methods": [methods_paragraph(recording, survey, rule)],
     }
@@ -191,7 +193,8 @@ def _quality(recording: Recording, survey: SessionSurvey) -> Sequence[Block | No
         session_figures.usable_map(recording, survey),
         f"{good} of {counted(len(survey.verdicts), 'checked channel')} had no fault at any time.",
         _table("channels", "Channels with faults", rows, "As shares of the recording's time."),
-        *(["The electrode check before recording found:", Bullets(check)] if check else []),
+        "The electrode check before recording found:" if check else None,
+        Bullets(check) if check else None,
     ]
 
 
@@ -251,25 +254,20 @@ def _estimates(recording: Recording, rule: RatingRule) -> Sequence[Block | None]
     reasons = Counter(estimate.reason for estimate in recording.estimates if estimate.reason)
     rows = [{"Reason": reason, "Times": count} for reason, count in reasons.most_common(8)]
     return [
-        *(
-            _model_notice(recording, name)
-            for name in dict.fromkeys(e.model for e in recording.estimates)
-        ),
         session_figures.estimate_timeline(recording, rule),
         _table("refusals", "Why there was no estimate", rows),
     ]
 
 
-def _model_notice(recording: Recording, name: str) -> Notice:
+def _model_notices(recording: Recording) -> Iterator[Notice]:
     """A model of the same name may have been trained again since, and have another score."""
-    from affectscope.engine.learning.library import list_models
-    from affectscope.engine.learning.model_file import load_model
-
-    used = {e.state.get("model") for e in recording.estimates if e.model == name} - {None}
-    for entry in list_models():
-        if entry.card.name == name and used == {load_model(entry.path).fingerprint}:
-            return Notice(entry.card.summary(), "info" if entry.card.above_chance else "danger")
-    return Notice(f"The card of the model {name} is not at hand, so its score cannot be given.")
+    for name in dict.fromkeys(estimate.model for estimate in recording.estimates):
+        used = {e.state.get("model") for e in recording.estimates if e.model == name} - {None}
+        models = (load_model(entry.path) for entry in list_models() if entry.card.name == name)
+        if card := next((model.card for model in models if used == {model.fingerprint}), None):
+            yield Notice(card.summary(), "info" if card.above_chance else "danger")
+        else:
+            yield Notice(f"The model {name} is not at hand, so its score cannot be given.")
 
 
 def _notes(recording: Recording) -> Sequence[Block | None]:

@@ -58,7 +58,7 @@ def survey_session(
 
 
 def _pieces(recording: Recording) -> list[tuple[float, float]]:
-    pieces = []
+    pieces: list[tuple[float, float]] = []
     for start_s, stop_s, _ in runs_of(recording):
         count = math.ceil((stop_s - start_s) / PIECE_S)
         edges_s = [start_s + (stop_s - start_s) * n / max(count, 1) for n in range(count + 1)]

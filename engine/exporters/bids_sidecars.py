@@ -144,4 +144,4 @@ def _mains_hz(recording: Recording) -> float | str:
     from affectscope.engine.protocol.study import study_of_session
 
     study = study_of_session(recording.metadata)
-    return (study and study.mains_hz) or "n/a"
+    return (study and study.processing().mains_hz) or "n/a"

@@ -22,7 +22,14 @@ from affectscope.engine.exporters.names import labels_of
 from affectscope.engine.exporters.options import Job
 from affectscope.engine.exporters.readback import ReadBack, check_marks, check_stream, require
 from affectscope.engine.readers.edf import read_edf
-from affectscope.engine.recording import UNKNOWN_UNIT, Channel, Recording, Segment, Stream
+from affectscope.engine.recording import (
+    UNKNOWN_UNIT,
+    Channel,
+    Recording,
+    SampleArray,
+    Segment,
+    Stream,
+)
 
 _FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8, 32)
 _MOST_SIGNALS = 9998
@@ -177,7 +184,7 @@ def _write_records(
         for part, source, digitize in zip(parts, sources, digitizers, strict=True):
             size, width = part.per_record, len(part.labels)
             digital = digitize(source.read(first * size, (first + count) * size))
-            by_record = digital.reshape(width, count, size).swapaxes(0, 1)
+            by_record: SampleArray = digital.reshape(width, count, size).swapaxes(0, 1)
             strides = out.strides[0], size * sample_bytes, sample_bytes
             if sample_bytes == 3:
                 by_record = by_record.astype(np.int32)

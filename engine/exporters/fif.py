@@ -58,6 +58,8 @@ _UNITS = {
     "K": FIFF.FIFF_UNIT_K,
 }
 _EXACT_ONSET = "onset_s"
+# As a word of its own, it still counts once MNE has cropped the file and our description is stale.
+_SIMULATED = "simulated "
 
 
 def write_fif(recording: Recording, path: Path, job: Job) -> ReadBack:
@@ -101,7 +103,7 @@ def write_fif(recording: Recording, path: Path, job: Job) -> ReadBack:
 def read_fif_export(path: Path) -> Recording | None:
     """None for a file that is not ours, or that was cropped or resampled since."""
     raw = mne.io.read_raw_fif(path, allow_maxshield="yes", verbose="error")
-    description = Description.find(raw.info["description"] or "", path)
+    description = Description.find((raw.info["description"] or "").removeprefix(_SIMULATED), path)
     if description is None:
         return None
     columns = [column for stream in description.streams for column in stream.columns]
@@ -212,7 +214,8 @@ def _info(
         [f"{c.label} ({c.unit})" for c in foreign],
     )
     info["bads"] = [name for name, channel in zip(names, channels, strict=True) if channel.bad]
-    info["description"] = json.dumps(Description.of(recording, streams).as_json())
+    described = json.dumps(Description.of(recording, streams).as_json())
+    info["description"] = _SIMULATED * recording.simulated + described
     info["subject_info"] = {"his_id": _latin1(recording.participant)}
     if (start := recording.started_at) and 1902 <= start.year <= 2037:
         info.set_meas_date(start.astimezone(UTC) if start.tzinfo else start.replace(tzinfo=UTC))
@@ -232,7 +235,7 @@ def _annotations(events: Sequence[Event], length: int, rate_hz: float, job: Job)
     moved = np.abs(onsets_s.astype(np.float32) - true_s) > 0.4 / rate_hz
     job.note(
         f"Moved to a time that FIF can hold, with the true one in extras['{_EXACT_ONSET}']",
-        [f"{events[n].label!r} at {true_s[n]:.4f} s" for n in np.flatnonzero(moved)],
+        [f"{events[n].label!r} at {true_s[n]:.4f} s" for n in np.flatnonzero(moved).tolist()],
     )
     return mne.Annotations(
         onsets_s,

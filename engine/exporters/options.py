@@ -90,4 +90,4 @@ class Job:
         names = list(dict.fromkeys(names))
         if names:
             more = f" and {len(names) - 12} more" if len(names) > 12 else ""
-            self.changes.append(f"{what}: {', '.join(names[:12])}{more}.")
+            self.changes.append(f"{what}: {', '.join(names[:12])}{more}".removesuffix(".") + ".")

@@ -32,11 +32,6 @@ def is_companion(path: Path) -> bool:
         first = path.with_name(f"{match[1]}.fif")
         # MNE starts another part only once the first has nearly 2 GB.
         return first.is_file() and first.stat().st_size > 2 * 10**9
-    if path.name.endswith("_physio.tsv.gz") and _is_ours(sidecar := sidecar_of(path)):
-        from affectscope.engine.exporters.description import Description
-
-        description = Description.beside(sidecar)
-        return description is not None and not path.name.endswith(description.streams[0].file)
     return False
 
 

@@ -35,7 +35,7 @@ def check_table_target(out: Path, inputs: Sequence[Path], overwrite: bool) -> No
 
 
 def write_table(table: ShapedTable, out: Path, overwrite: bool, progress: Progress) -> list[Path]:
-    """A workbook has the dictionary as its second sheet; the others have it in a file beside them."""
+    """A workbook has the dictionary as its second sheet; the others have it beside them."""
     suffix = out.suffix.lower()
     with whole_files(out.parent, overwrite=overwrite) as draft:
         path = draft.folder / out.name
@@ -126,8 +126,8 @@ def _write_workbook(table: ShapedTable, path: Path, progress: Progress) -> None:
 
     if table.rows >= _EXCEL_ROWS or len(table.columns) > _EXCEL_COLUMNS:
         raise InputError(
-            f"{path.name} would have {table.rows:,} rows of {len(table.columns):,} columns, and Excel "
-            f"holds {_EXCEL_ROWS - 1:,} of {_EXCEL_COLUMNS:,}. Use CSV or Parquet, or fewer features."
+            f"{path.name} would have {table.rows:,} rows of {len(table.columns):,} columns; Excel "
+            f"holds {_EXCEL_ROWS - 1:,} of {_EXCEL_COLUMNS:,}. Use CSV or Parquet."
         )
     book = xlsxwriter.Workbook(
         path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}

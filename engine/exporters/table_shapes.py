@@ -32,7 +32,7 @@ class Measures:
 
 @dataclass(frozen=True)
 class ShapedTable:
-    """`batches` gives Arrow tables, in which what is missing is null and text is dictionary-coded."""
+    """`batches` gives Arrow tables, with null for what is missing and dictionary-coded text."""
 
     batches: Callable[[], Iterator[Any]]
     rows: int

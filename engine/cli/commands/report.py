@@ -37,8 +37,7 @@ def run(
     with progress_bar() as progress:
         result = write_session_reports(paths, out, chosen, read_options=reading, progress=progress)
     print_notices(result.skipped)
-    print(
-        f"Wrote {result.paths[0] if len(result.paths) == 1 else f'{len(result.paths)} reports: {out}'}"
-    )
+    count = len(result.paths)
+    print(f"Wrote {result.paths[0] if count == 1 else f'{count} reports: {out}'}")
     if result.failures:
         raise InputError("\n".join(["Some recordings have no report:", *result.failures]))

@@ -119,6 +119,12 @@ def test_mne_bids_gets_ratings_bad_channels_and_the_date(tmp_path):
     assert raw.info["meas_date"] == hard_session().started_at
 
 
+def test_the_studys_mains_frequency_is_stated(tmp_path):
+    metadata = {"study": {"text": 'name = "x"\nmains_hz = 60\n'}}
+    path, _ = exported(replace(one_stream(), metadata=metadata), tmp_path, "bids")
+    assert json.loads(path.with_suffix(".json").read_text("utf-8"))["PowerLineFrequency"] == 60
+
+
 def test_a_recording_is_replaced_only_when_asked_and_then_wholly(tmp_path):
     exported(person("p1"), tmp_path, "bids")
     with pytest.raises(InputError, match=r"already exists.*--session"):

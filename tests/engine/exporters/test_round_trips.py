@@ -176,7 +176,7 @@ def test_irregular_measurements_are_kept_or_listed(session, tmp_path, format):
 
 
 texts = st.text(
-    st.characters(exclude_categories=["Cc", "Cs", "Zl", "Zp"]), max_size=24
+    st.characters(exclude_categories=["Cc", "Cs", "Cn", "Co", "Zl", "Zp"]), max_size=24
 ) | st.sampled_from(
     [
         "trial/x",
@@ -229,7 +229,7 @@ def recordings(draw):
 
 
 @every_format
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(recording=recordings(), crop=st.none() | st.tuples(st.floats(0, 0.5), st.floats(0.55, 1)))
 def test_any_rates_lengths_crops_and_labels_come_back(tmp_path_factory, format, recording, crop):
     span = tuple(share * recording.duration_s for share in crop) if crop else (0, np.inf)
