@@ -67,7 +67,9 @@ def named_roles(stored: Recording, answer: Answer) -> list[ChannelRole]:
 
 def answer_place(stored: Recording) -> Path | None:
     """The file itself, or else the nearest folder with an answer for files with these channels."""
-    return next((place for place in _places(stored.path) if _file(place, stored).exists()), None)
+    folder = user_folder("config") / "answers"
+    places = (place for place in _places(stored.path) if (folder / _digest(str(place))).is_dir())
+    return next((place for place in places if _file(place, stored).exists()), None)
 
 
 def recall_answer(stored: Recording) -> Answer:

@@ -75,7 +75,7 @@ def _align(onsets_s: np.ndarray, start_times: np.ndarray) -> dict[int, int]:
     A break in the experiment may change the offset, so the rest is tried again.
     """
     steps = np.diff(start_times)
-    if min(len(onsets_s), np.count_nonzero(steps > 0) + 1) < _FEWEST_ALIGNED:
+    if min(len(onsets_s), int(np.count_nonzero(steps > 0)) + 1) < _FEWEST_ALIGNED:
         return {}
     # The unit is undocumented, but trials are known to start about 81 s apart.
     unit_s = 10.0 ** np.round(np.log10(81 / np.median(steps[steps > 0])))

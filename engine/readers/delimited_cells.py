@@ -1,6 +1,7 @@
 """The cells of a delimited file: by Arrow where every row is regular, or else row by row."""
 
 from array import array
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,31 +40,37 @@ def read_cells(path: Path, layout: Layout) -> Cells:
 def _regular_cells(path: Path, layout: Layout) -> Cells:
     kinds = [pa.float64() if column.is_numeric else pa.string() for column in layout.columns]
     names = [str(place) for place in range(len(kinds))]
-    batches, size = [], 0
-    compression = "gzip" if path.suffix.lower() == ".gz" else None
-    with pa.input_stream(path, compression=compression) as file:
-        for batch in csv.open_csv(
-            file,
-            csv.ReadOptions(skip_rows=layout.first_line, column_names=names),
-            csv.ParseOptions(delimiter=layout.separator),
-            csv.ConvertOptions(
-                column_types=dict(zip(names, kinds, strict=True)),
-                decimal_point=layout.decimal,
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        ):
-            batches.append(batch)
-            check_limit(
-                path, "bytes of samples or more", size := size + batch.nbytes, MAX_HELD_BYTES
-            )
-    table = pa.Table.from_batches(batches)
+    options = (
+        csv.ReadOptions(skip_rows=layout.first_line, column_names=names),
+        csv.ParseOptions(delimiter=layout.separator),
+        csv.ConvertOptions(
+            column_types=dict(zip(names, kinds, strict=True)),
+            decimal_point=layout.decimal,
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    packed = path.suffix.lower() == ".gz"
+    with pa.input_stream(path, compression="gzip" if packed else None) as file:
+        # Reading at once uses every core, but only batches can stop at the limit.
+        if packed or 8 * path.stat().st_size > MAX_HELD_BYTES:
+            table = pa.Table.from_batches(list(_limited(path, csv.open_csv(file, *options))))
+        else:
+            table = csv.read_csv(file, *options)
     blank = np.zeros(len(table), bool)
     if all(column.null_count for column in table.columns):
         blank = np.all([column.is_null().to_numpy() for column in table.columns], axis=0)
     columns = dict(enumerate(table.columns))
     numbers = {n: _floats(column) for n, column in columns.items() if kinds[n] == pa.float64()}
     return Cells(numbers, {n: column for n, column in columns.items() if n not in numbers}, blank)
+
+
+def _limited(path: Path, batches: Iterable[Any]) -> Iterator[Any]:
+    size = 0
+    for batch in batches:
+        size += batch.nbytes
+        check_limit(path, "bytes of samples or more", size, MAX_HELD_BYTES)
+        yield batch
 
 
 def _floats(column: Any) -> FloatArray:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from affectscope.engine.errors import InputError
@@ -31,6 +32,7 @@ COMMENT_MARKS = ("#", "%", "//")
 _LABELLED_UNIT = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
 # Sheets of ratings and events are numbers too, but short.
 _FEWEST_SIGNAL_ROWS = 200
+_JUDGED_ROWS = 100
 _SHEET_COLUMN = re.compile(r"valence|onset(_s)?|kind|reason|.*thisN", re.IGNORECASE)
 
 
@@ -42,8 +44,10 @@ class Column:
 
     @cached_property
     def is_numeric(self) -> bool:
+        """`5 µS` counts too, so that it is refused by its line and not taken for a marker."""
         filled = [cell for cell in self.head if cell.casefold() not in MISSING]
-        return sum(numeral(cell) is not None for cell in filled) > 0.8 * len(filled)
+        numbers = (numeral(c) is not None or (" " in c and _has_unit(c)) for c in filled)
+        return sum(numbers) > 0.8 * len(filled)
 
     @property
     def holds_markers(self) -> bool:
@@ -88,9 +92,9 @@ def find_layout(path: Path) -> Layout:
     separator = _separator(uncommented)
     rows = [[] if is_comment(line) else split_line(line, separator) for line in lines]
     first = _first_sample_row(path, rows)
-    body = [row for row in rows[first:] if any(row)]
+    body = [row for row in rows[first:] if any(row)][:_JUDGED_ROWS]
     above = [place for place in range(first) if any(rows[place])]
-    filled = max(_filled_width(row) for row in body[:50])
+    filled = max(_filled_width(row) for row in body)
     units: list[str] = []
     if len(above) > 1 and are_units(rows[above[-1]]) and len(rows[above[-2]]) >= filled:
         units = rows[above.pop()]
@@ -141,7 +145,7 @@ def _holds_samples(cells: list[str]) -> bool:
 def _first_sample_row(path: Path, rows: list[list[str]]) -> int:
     """The first row that is like most of the others. A preamble may hold numbers too."""
     filled = [(place, row) for place, row in enumerate(rows) if any(row)]
-    numeric = [(place, row) for place, row in filled if _holds_samples(row)]
+    numeric = list(islice((pair for pair in filled if _holds_samples(pair[1])), _JUDGED_ROWS))
     if not numeric:
         raise InputError(f"{path} is not a table of signals: it has no rows of numbers.")
     usual = numeric[len(numeric) // 2][1]
@@ -155,6 +159,7 @@ def _first_sample_row(path: Path, rows: list[list[str]]) -> int:
     def is_whole(row: list[str]) -> bool:
         return len(row) == len(usual) and all(numeral(row[n]) is not None for n in number_places)
 
+    filled = [(place, row) for place, row in filled if place <= numeric[-1][0]]
     flags = [is_like_usual(row) for _, row in filled]
     starts = (
         n
@@ -186,6 +191,11 @@ def _commented_header(lines: Sequence[str], separator: str, width: int) -> list[
     return []
 
 
+def _has_unit(cell: str) -> bool:
+    number, _, unit = cell.partition(" ")
+    return numeral(number) is not None and is_unit(unit)
+
+
 def _column(heading: str, unit: str, head: list[str]) -> Column:
     """`EDA [µS]` gives a unit, and so does `EDA (µS)`; `Digital 0 (D11)` does not."""
     label = unguard_text(heading).replace("（", "(").replace("）", ")")
@@ -199,7 +209,7 @@ def _column(heading: str, unit: str, head: list[str]) -> Column:
 
 
 def _decimal_mark(path: Path, columns: Sequence[Column], separator: str) -> str:
-    cells = [cell for column in columns if column.is_numeric for cell in column.head[:100]]
+    cells = [cell for column in columns if column.is_numeric for cell in column.head]
     if len(marks := decimal_marks(cells)) == 1:
         return marks.pop()
     doubtful = next((cell for cell in cells if "," in cell), None)

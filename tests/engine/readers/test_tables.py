@@ -148,6 +148,11 @@ def test_a_word_among_samples_is_refused_with_its_line(tmp_path, line):
         read(write(tmp_path / "a.csv", "\n".join(rows)), AT_10_HZ)
 
 
+def test_units_inside_the_cells_are_refused_with_their_line(tmp_path):
+    with pytest.raises(InputError, match="line 2: '5 µS'"):
+        read(write(tmp_path / "a.csv", "ECG,EDA\n" + "1,5 µS\n" * 30), AT_10_HZ)
+
+
 def test_a_row_cut_short_and_a_footer_are_left_out_with_a_notice(tmp_path):
     for ending, said in (("3.0,1", "cut short"), ("End of export,,,\n", "last lines")):
         recording = read(write(tmp_path / "a.csv", SIGNALS + ending))
