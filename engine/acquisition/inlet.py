@@ -14,7 +14,7 @@ from affectscope.engine.recording import FloatArray, SampleArray
 from affectscope.engine.sessions.header import TEXT, StreamHeader
 
 _CONNECT_TIMEOUT_S = 5.0
-_BUFFER_S = 120
+_BUFFER_S = 360
 _OFFSET_EVERY_S = 5.0
 _REST_S = 0.008
 _PULL_VALUES = 2**20
@@ -38,9 +38,9 @@ class Chunk:
         return times + (self.received - float(times[-1]))
 
 
-def buffer_s(header_rate_hz: float, speed: float, samples: int | None) -> int:
+def buffer_s(rate_hz: float, speed: float, samples: int | None) -> int:
     """A sped-up replay needs as much more room, up to the whole of its file."""
-    whole_s = math.inf if samples is None else samples / (header_rate_hz or 100.0) + 1
+    whole_s = math.inf if samples is None else samples / (rate_hz or 100.0) + 1
     return math.ceil(min(_BUFFER_S * max(speed, 1), whole_s))
 
 

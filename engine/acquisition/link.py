@@ -14,10 +14,12 @@ from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
 from typing import NoReturn
 
+from affectscope.engine.errors import InputError
 from affectscope.engine.home import user_folder
 from affectscope.engine.parallel import own_command
 
 LINK_ERRORS = (OSError, EOFError, AuthenticationError)
+_LONGEST_SOCKET_PATH = 100
 _VARIABLE = "AFFECTSCOPE_LINK"
 _LONGEST_LOG_BYTES = 2**20
 
@@ -32,7 +34,11 @@ class Address:
     @classmethod
     def new(cls) -> "Address":
         name = f"affectscope-{secrets.token_hex(6)}"
-        place = rf"\\.\pipe\{name}" if os.name == "nt" else str(Path(tempfile.gettempdir(), name))
+        place = str(Path(tempfile.gettempdir(), name))
+        if os.name == "nt":
+            place = rf"\\.\pipe\{name}"
+        elif len(os.fsencode(place)) > _LONGEST_SOCKET_PATH:
+            place = f"/tmp/{name}"
         return cls(place, secrets.token_hex(16))
 
     def connect(self) -> Connection:
@@ -89,6 +95,8 @@ class Door:
     """The child's side. If the parent dies before it has connected, the child ends as well."""
 
     def __init__(self) -> None:
+        if _VARIABLE not in os.environ:
+            raise InputError("Affectscope starts this command itself. See `affectscope --help`.")
         parent, key, name = os.environ.pop(_VARIABLE).split(" ", 2)
         self._address = Address(name, key)
         self._listener = Listener(name, authkey=key.encode())

@@ -224,11 +224,16 @@ class LiveSession:
 
     def abandon(self) -> None:
         """End the other processes at once. A recording that is not saved stays in its journal."""
-        self._end(detach=False)
-
-    def detach(self) -> None:
-        """Leave a recording running, for `resume` or `recover` to find."""
-        self._end(detach=self._phase() in _BUSY)
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        self._thread.join()
+        if self._analysis:
+            self._analysis.close()
+        self._follower.follow(None)
+        self._recorder.close()
+        self._outputs.close()
+        self._release()
 
     def __enter__(self) -> Self:
         return self
@@ -237,18 +242,6 @@ class LiveSession:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
-
-    def _end(self, *, detach: bool) -> None:
-        if self._closing.is_set():
-            return
-        self._closing.set()
-        self._thread.join()
-        if self._analysis:
-            self._analysis.close()
-        self._follower.follow(None)
-        self._recorder.close(detach=detach)
-        self._outputs.close()
-        self._release()
 
     def _change(self, **changes: object) -> None:
         with self._turn:

@@ -36,7 +36,7 @@ class RecorderClient:
         self._deaths = 0
         self._asked_at = math.inf
         self._wake = threading.Event()
-        self._closing = self._detaching = False
+        self._closing = False
         self._thread = threading.Thread(target=self._run, name="recorder link", daemon=True)
 
     def start(self) -> None:
@@ -77,8 +77,8 @@ class RecorderClient:
         """Change to a recorder that was left on its own. Call before the plan names its session."""
         self._foreign = address
 
-    def close(self, *, detach: bool) -> None:
-        self._detaching, self._closing = detach, True
+    def close(self) -> None:
+        self._closing = True
         self.wake()
         self._thread.join()
 
@@ -87,8 +87,6 @@ class RecorderClient:
             with suppress(*LINK_ERRORS), self._connect() as link:
                 self._talk(link)
             self._asked_at = math.inf
-            if self._closing and self._detaching:
-                return
             self._end_recorder()
             if self._closing:
                 return
@@ -96,7 +94,7 @@ class RecorderClient:
 
     def _connect(self) -> Connection:
         if self._child:
-            return self._child.connect(lambda: not self._closing or self._detaching)
+            return self._child.connect(lambda: not self._closing)
         return self._address.connect()
 
     def _end_recorder(self) -> None:
@@ -136,8 +134,7 @@ class RecorderClient:
             for _ in request.entries if report.entries_stored else ():
                 self._entries.popleft()
             if is_last:
-                if not self._detaching:
-                    link.send(None)
-                    link.recv()
+                link.send(None)
+                link.recv()
                 return
             self._wake.wait(_ASK_EVERY_S)

@@ -167,6 +167,7 @@ class JournalWriter:
         self.path = path
         self.fault = ""
         self._database = connect(path, "rw")
+        self._database.execute("PRAGMA fullfsync = ON")  # On macOS, a plain one is not enough.
         self._blocks: list[Block] = []
         self._entries: dict[tuple[str, str], Entry] = {}
         self._waiting_bytes = 0

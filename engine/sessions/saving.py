@@ -78,10 +78,12 @@ def _with_trigger_codes(reader: JournalReader) -> Recording:
 
 
 def _from_first_sample(recording: Recording) -> Recording:
-    """A slow device can deliver samples from before the one that set time 0."""
+    """Time 0 was set by the first arrival. The clock fit, or a slower device, may disagree."""
     starts_s = [stream.segments[0].start_s for stream in recording.streams if stream.segments]
-    by_s = -min(starts_s, default=0.0)
-    if by_s <= _ROUNDING_S:
+    events_s = [t for s in recording.streams if not s.is_regular for t in s.times_s()[:1].tolist()]
+    events_s += [mark.onset_s for mark in recording.annotations[:1]]
+    by_s = -min([*starts_s, *(max(time_s, 0.0) for time_s in events_s)]) if starts_s else 0.0
+    if abs(by_s) <= _ROUNDING_S:
         return recording
 
     def moved_stream(stream: Stream) -> Stream:

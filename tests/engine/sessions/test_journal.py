@@ -113,6 +113,14 @@ def test_the_axis_begins_with_the_earliest_sample_and_triggers_become_markers(jo
     assert [(round(mark.onset_s, 6), mark.label) for mark in recording.annotations] == [(2.5, "7")]
 
 
+def test_the_axis_does_not_begin_before_anything_was_recorded(journal, out):
+    journal.send(journal.stream("eeg", 100), 3 + np.arange(100) / 100, np.arange(100))
+    journal.send(journal.stream("marks", 0), [2.0], ["ready"])
+    recording = finish(journal, out)
+    assert recording.annotations[0].onset_s == pytest.approx(0)
+    assert recording.stream("eeg").segments[0].start_s == pytest.approx(1)
+
+
 def test_a_growing_journal_shows_what_the_saved_session_will(journal, out):
     eeg, reader = journal.stream("eeg", 100), JournalReader(journal_path(out))
     numbers, random = np.r_[0:7000, 7030:15000], np.random.default_rng(1)
