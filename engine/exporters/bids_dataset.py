@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import shutil
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +16,7 @@ from affectscope.engine.exporters.event_text import CONTROL
 from affectscope.engine.exporters.names import ascii_text
 from affectscope.engine.exporters.options import SOFTWARE, BidsNames
 from affectscope.engine.home import user_folder
-from affectscope.engine.outputs import guard_text, whole_file
+from affectscope.engine.outputs import guard_text
 from affectscope.engine.recording import Recording
 
 _ID, _CODE = "participant_id", "original_id"
@@ -102,21 +101,6 @@ def draft_shared_files(recording: Recording, names: BidsNames, root: Path, draft
     _write_participants(rows, draft.folder / table.name)
     draft.superseded.append(table)
     _describe_columns(root / "participants.json", list(ours), draft)
-
-
-def remove_participant(root: Path, participant: str) -> None:
-    """Delete a participant's folder and row. A data set without them is left as it is."""
-    table, subject = root / "participants.tsv", f"sub-{subject_of(participant, BidsNames())}"
-    with dataset_lock(root):
-        rows = _read_participants(table)
-        theirs = [row for row in rows if row.get(_CODE) == _cell(participant)]
-        theirs = theirs or [r for r in rows if r[_ID] == subject and r.get(_CODE, "n/a") == "n/a"]
-        for folder in root.glob("sub-*/"):
-            if any(row[_ID] == folder.name for row in theirs):
-                shutil.rmtree(folder)
-        if theirs:
-            with whole_file(table, overwrite=True) as draft:
-                _write_participants([row for row in rows if row not in theirs], draft)
 
 
 def _participant_row(recording: Recording, names: BidsNames) -> dict[str, str]:

@@ -29,6 +29,11 @@ class Stretch(NamedTuple):
     def hold(cls, sample: int, size: int) -> "Stretch":
         return cls(size, sample, 0, sample, sample)
 
+    def numbers(self, first: int, stop: int) -> SampleArray:
+        """Which of the source's samples are its own `first` up to `stop`."""
+        places = self.first + np.arange(first, stop) * self.step
+        return np.clip(np.floor(places + 0.5), self.low, self.high).astype(np.int64)
+
 
 class Gathered:
     """The stretches of a source, one after the other. `rows` picks and orders its channels."""
@@ -63,8 +68,7 @@ class Gathered:
     ) -> SampleArray:
         if stretch == Stretch.copy(stretch.low, stretch.size):
             return self._source.read(stretch.low + skipped, stretch.low + skipped + size, rows)
-        places = stretch.first + np.arange(skipped, skipped + size) * stretch.step
-        numbers = np.clip(np.floor(places + 0.5), stretch.low, stretch.high).astype(np.int64)
+        numbers = stretch.numbers(skipped, skipped + size)
         block = self._source.read(int(numbers[0]), int(numbers[-1]) + 1, rows)
         return block[:, numbers - numbers[0]]
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from affectscope.engine.exporters.events import Event, EventKind
-from affectscope.engine.exporters.gather import Gathered, Stretch
+from affectscope.engine.exporters.gather import Gathered, Stretch, blocks
 from affectscope.engine.exporters.options import Job
 from affectscope.engine.recording import Recording, Segment, Signal, Stream
 
@@ -50,8 +52,18 @@ class Grid:
 
     @property
     def slips(self) -> int:
-        """How many samples are repeated or left out."""
+        """About how many samples are repeated or left out."""
         return sum(abs(run.length - run.segment.count) for run in self.runs)
+
+    def kept_samples(self) -> int:
+        """How many of the stream's samples are on the grid at least once."""
+        kept = 0
+        for run in self.runs:
+            stretch = self._onto_grid(run)
+            numbers = (stretch.numbers(a, b + 1) for a, b in blocks(run.length - 1, 1))
+            moves = (int(np.count_nonzero(np.diff(each))) for each in numbers)
+            kept += run.length if run.copied else 1 + sum(moves)
+        return kept
 
     def filled(self, length: int) -> Gathered:
         """`length` steps, in which a hole holds the sample before it."""
@@ -187,8 +199,9 @@ def note_placement(grid: Grid, length: int, job: Job, *, filled: bool = True) ->
             f"{name}: written at {grid.rate_hz:.8g} Hz, not its nominal {rate_hz:g} Hz, "
             "to follow the measured clock."
         )
-    for word, sign in (("repeated", 1), ("left out", -1)):
-        if count := sum(max(0, sign * (run.length - run.segment.count)) for run in grid.runs):
+    kept, steps = grid.kept_samples(), sum(run.length for run in grid.runs)
+    for word, count in (("repeated", steps - kept), ("left out", grid.stream.sample_count - kept)):
+        if count:
             job.changes.append(
                 f"{name}: {count} of {grid.stream.sample_count} samples {word} to keep it in "
                 "time. CSV and HDF5 keep each sample once."

@@ -131,7 +131,6 @@ def _export(
     if options.format == Format.BIDS:
         paths = _write_bids(pieces, folder, options, job)
         own = [path for path in paths if path.parent != folder]
-        note_export(own, options.format, [person or recording.participant], folder)
     else:
         names = [file_name(piece.tag) for piece in pieces]
         for name in names:
@@ -139,8 +138,8 @@ def _export(
         with whole_files(folder, overwrite=options.overwrite) as draft:
             for piece, name in zip(pieces, names, strict=True):
                 writer_for(options.format)(piece.recording, draft.folder / name, job)()
-        paths = sorted(draft.landed, key=lambda path: path.name not in names)
-        note_export(paths, options.format, [person or recording.participant])
+        own = paths = sorted(draft.landed, key=lambda path: path.name not in names)
+    note_export(own, options.format, [person or recording.participant])
     return ExportResult(tuple(paths), tuple(dict.fromkeys(job.changes)))
 
 

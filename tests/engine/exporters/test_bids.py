@@ -13,8 +13,6 @@ from deno import find_deno_bin
 from mne.io.constants import FIFF
 
 from affectscope.engine.errors import InputError
-from affectscope.engine.exporters.bids_dataset import remove_participant
-from affectscope.engine.exporters.ledger import exports_of
 from affectscope.engine.exporters.options import BidsNames
 from affectscope.engine.readers import find_sources, read
 from affectscope.engine.recording import Annotation, Channel, Recording, Stream
@@ -147,14 +145,3 @@ def test_a_folder_of_other_files_is_not_made_a_data_set(tmp_path):
     (tmp_path / "set" / "thesis.docx").touch()
     with pytest.raises(InputError, match="not a BIDS data set"):
         exported(person("p1"), tmp_path, "bids")
-
-
-def test_a_withdrawn_participant_leaves_the_data_set(tmp_path):
-    for code in ("p-1", "p-2"):
-        exported(person(code), tmp_path, "bids")
-    (known,) = exports_of("p-1")
-    remove_participant(known.bids_root, "p_2")
-    remove_participant(known.bids_root, "p-1")
-    assert [path.name for path in tmp_path.glob("set/sub-*")] == ["sub-p2"]
-    assert "p-1" not in (tmp_path / "set" / "participants.tsv").read_text()
-    assert exports_of("p-1") == []

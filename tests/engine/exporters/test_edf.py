@@ -8,7 +8,14 @@ import pyedflib
 import pytest
 
 from affectscope.engine.readers import read
-from affectscope.engine.recording import Annotation, Channel, Recording, Segment, Stream
+from affectscope.engine.recording import (
+    Annotation,
+    ArraySource,
+    Channel,
+    Recording,
+    Segment,
+    Stream,
+)
 from tests.engine.exporters.sessions import FORMATS, exported, hard_session, read_foreign, trace_of
 
 
@@ -120,6 +127,15 @@ def test_native_rates_need_no_resampling(tmp_path):
         assert list(file.getSampleFrequencies()) == rates_hz
         assert file.getStartdatetime() == datetime(2020, 1, 2, 3, 4, 5)
     assert not any("repeated" in change or "padding" in change for change in result.changes)
+
+
+def test_samples_that_a_second_clock_costs_are_counted_exactly(tmp_path):
+    ramp = ArraySource(np.arange(13_000)[np.newaxis])
+    fast = Stream("B", 130, (Channel("Ramp"),), (Segment(0, 13_000, 0.006, 130.117),), ramp)
+    recording = Recording((*one_stream(np.zeros((64, 10_000))).streams, fast))
+    path, result = exported(recording, tmp_path, "edf")
+    lost = 13_000 - len(np.unique(trace_of(read_foreign(path, "edf"), "Ramp").values))
+    assert lost and f"B: {lost} of 13000 samples left out" in " ".join(result.changes)
 
 
 class Endless:

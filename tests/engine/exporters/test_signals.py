@@ -13,7 +13,7 @@ from affectscope.engine.errors import CancelledError, InputError
 from affectscope.engine.exporters import edf
 from affectscope.engine.exporters.anonymize import Scrubber
 from affectscope.engine.exporters.drafts import whole_files
-from affectscope.engine.exporters.ledger import exports_of, forget
+from affectscope.engine.exporters.ledger import exports_of
 from affectscope.engine.exporters.options import ExportOptions, Format
 from affectscope.engine.exporters.signals import export
 from affectscope.engine.readers import read
@@ -268,8 +268,8 @@ def test_the_ledger_knows_whose_data_each_file_now_holds(tmp_path):
     exported(replace(hard_session(), participant="other"), tmp_path, "edf", overwrite=True)
     (known,) = exports_of("P 07")
     assert (set(known.paths), known.shared) == (set(result.paths), False)
-    forget("P 07")
-    assert (exports_of("P 07"), len(exports_of("other"))) == ([], 1)
+    (tmp_path / "out.edf").unlink()
+    assert exports_of("other") == []
 
 
 def test_the_command_exports_a_folder_and_goes_on_past_a_failure(cli, folder, tmp_path):
