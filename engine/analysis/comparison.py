@@ -62,12 +62,12 @@ def compare_two(
     correction: Correction = Correction.FDR,
 ) -> Comparison:
     """Differences and effect sizes are the first class less the second."""
-    design, (first, second), units = _independent_units(sample, classes, pooled)
+    trials = sample if pooled else sample.by_trial()
+    design, (first, second), units = _independent_units(trials, classes, pooled)
     moments = Moments.of(first), Moments.of(second)
     # In the spread of people's means, d would grow with the number of trials that each one did.
     spread = statistics.pooled_sd(*moments)
     if design in (Design.WITHIN, Design.BETWEEN):
-        trials = sample.by_trial()
         spread = statistics.pooled_sd(
             *(Moments.of(trials.values[trials.labels == name]) for name in classes)
         )
@@ -80,10 +80,13 @@ def compare_two(
     if design is Design.WITHIN:
         t, columns["cohens_dz"] = paired.paired_t(first - second)
         columns["people_higher"] = (first > second).sum(0)
-        results = [t, *paired.paired_rank_tests(first - second)]
+        # Rank tests assume symmetry, which means of unequally many skewed values do not have.
+        even = trials.evened(classes).cells(classes)
+        results = [t, *paired.paired_rank_tests(even[0] - even[1])]
         tests = {"t": "Paired t", "w": "Wilcoxon", "ks": "Paired KS"}
     else:
-        results = [statistics.welch(*moments), *statistics.rank_tests(first, second)]
+        welch = statistics.welch if pooled else statistics.guarded_welch
+        results = [welch(*moments), *statistics.rank_tests(first, second)]
         tests = {"t": "Welch's t", "u": "Mann-Whitney U", "ks": "KS"}
     frame = _table(sample, columns, dict(zip(tests, results, strict=True)), correction)
     return Comparison(classes, design, tests, correction, frame, units)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +47,5 @@ def open_data_set(
     size_bytes = sum(path.stat().st_size for path in {path for path, _ in sources})
     jobs = min(joblib.cpu_count(), _MOST_JOBS) if size_bytes > _LEAST_BYTES_FOR_JOBS else 1
     table = load_features(inputs, window_s=window_s, rule=rule, jobs=jobs, progress=progress)
-    # The views' libraries load here, so that the window's own thread does not wait for them.
-    import_module("affectscope.engine.analysis.report")
     name = inputs[0].name + (len(inputs) > 1) * f" and {len(inputs) - 1} more"
     return DataSet(tuple(inputs), table, sources, f"{name}: {describe_rows(table)}")

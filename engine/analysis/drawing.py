@@ -122,11 +122,10 @@ def heat_map(
 
 
 def color_key(sheet: Sheet, image: Any, axes: Any, scale: str, **options: Any) -> None:
-    key = sheet.figure.colorbar(
-        image, ax=axes, label=scale, **{"aspect": 28, "pad": 0.02} | options
-    )
+    options = {"aspect": 28, "pad": 0.02, **options}
+    key = sheet.figure.colorbar(image, ax=axes, label=scale, **options)
     key.outline.set_visible(False)
-    key.solids.set_alpha(1)  # type: ignore[union-attr]
+    key.solids.set_alpha(1)
 
 
 def guide(sheet: Sheet, **more: Any) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from affectscope.engine.outputs import whole_file
 from affectscope.engine.palette import LIGHT, Colors
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from numpy.typing import ArrayLike
 
 PAGE_WIDTH_IN = 9.0
@@ -38,7 +37,7 @@ class Spots:
 class Sheet:
     """What a Plot draws on."""
 
-    figure: "Figure"
+    figure: Any
     colors: Colors
     spots: list[Spots] = field(default_factory=list)
 

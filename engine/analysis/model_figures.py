@@ -30,7 +30,7 @@ def learning_curves(evaluation: Evaluation) -> Plot:
             "Training": {"color": sheet.colors.accent, "linestyle": "--"},
             "Validation": {"color": signal_color("bvp")},
         }
-        lines = {}
+        lines: dict[str, Any] = {}
         for axes, (title, fields) in zip(panels, _CURVE_PANELS.items(), strict=True):
             for place, curve in enumerate(curves):
                 weight = {"alpha": 0.3, "linewidth": 0.8} if place else {"zorder": 3}
@@ -45,8 +45,8 @@ def learning_curves(evaluation: Evaluation) -> Plot:
             axes.set(xlabel="Epoch", ylabel=title, ylim=(0, None if title == "Loss" else 1.02))
             axes.locator_params(axis="x", integer=True, nbins=6)
         lettered(panels, list(_CURVE_PANELS))
-        names = [*lines, "Epoch whose weights were kept"]
-        sheet.figure.legend([*lines.values(), kept], names, loc="outside lower center", ncols=3)
+        lines["Epoch whose weights were kept"] = kept
+        sheet.figure.legend(lines.values(), lines, loc="outside lower center", ncols=3)
 
     caption = (
         "The first run is bold, and any others are faint. Validation rows come from the training "

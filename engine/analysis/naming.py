@@ -18,10 +18,10 @@ KEY_MEASURES = {
     ALPHA_POWER: "EEG alpha power",
     "gsr.level": "Skin conductance level",
     "cardiac.rate": "Heart rate",
-    SCR_RATE: "Skin conductance responses",
+    SCR_RATE: "Skin response rate",
     BREATHING_RATE: "Breathing rate",
     "temperature.level": "Skin temperature",
-    "cardiac.rmssd": "Heart-rate variability, RMSSD",
+    "cardiac.rmssd": "Heart-rate RMSSD",
     TONIC_LEVEL: "Tonic skin conductance",
 }
 """The measures that most studies report, in the order in which figures take them."""

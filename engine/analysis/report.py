@@ -16,7 +16,7 @@ from affectscope.engine.analysis.pages import (
     write_page,
 )
 from affectscope.engine.analysis.study import Analysis
-from affectscope.engine.analysis.views import differences
+from affectscope.engine.analysis.views import wording
 from affectscope.engine.analysis.views.listing import VIEWS, View
 from affectscope.engine.features.table import FeatureTable
 from affectscope.engine.outputs import refuse_existing
@@ -84,8 +84,8 @@ def _summary(analysis: Analysis) -> list[Block]:
         facts.append(("Participant", analysis.choices.participant))
     blocks: list[Block] = [Facts(facts)]
     try:
-        blocks += [Notice(differences.finding(analysis.comparison), "info")]
-        blocks += [*differences.cautions(analysis), Bullets(differences.usual_findings(analysis))]
+        blocks += [Notice(wording.finding(analysis.comparison), "info")]
+        blocks += [*wording.cautions(analysis), Bullets(wording.usual_findings(analysis))]
     except NotTestableError as reason:
         blocks.append(Notice(str(reason)))
     return blocks + input_notes(analysis.table)

@@ -78,6 +78,16 @@ class Sample:
             self.rows.iloc[first], group_means(self.values, trial, len(first)), self.names
         )
 
+    def evened(self, classes: Sequence[str]) -> "Sample":
+        """Equally many rows of each class from each person, spread over the person's rows."""
+        kept = np.zeros(len(self.rows), bool)
+        for rows in rows_of_each(self.person):
+            own = [rows[self.labels[rows] == name] for name in classes]
+            count = min(map(len, own))
+            for each in own if count else ():
+                kept[each[(2 * np.arange(count) + 1) * len(each) // (2 * count)]] = True
+        return self.where(kept)
+
     def presence(self, classes: Sequence[str]) -> NDArray[np.bool_]:
         """Classes by people: who has a row of which class."""
         people = np.arange(self.people)

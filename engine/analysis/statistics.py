@@ -23,6 +23,7 @@ SIZE_BANDS = {"small": 0.0, "medium": 0.3, "large": 0.8}
 # SciPy's own limits for exact p-values.
 _EXACT_U_UP_TO = 8
 _EXACT_KS_UP_TO = 10_000
+_SMALL_GROUP = 10
 # A spread this small beside the mean is rounding error.
 _ROUNDING = 1e-12
 
@@ -97,6 +98,18 @@ def welch(first: Moments, second: Moments) -> Result:
     t = ratio(first.mean - second.mean, np.sqrt(shares[0] + shares[1]))
     spread = ratio(shares[0] ** 2, first.count - 1) + ratio(shares[1] ** 2, second.count - 1)
     return Result(t, t_probability(t, ratio((shares[0] + shares[1]) ** 2, spread)))
+
+
+def guarded_welch(first: Moments, second: Moments) -> Result:
+    """Where the smaller group is very small, it alone sets the degrees of freedom.
+
+    Among a thousand features its spread is tiny by luck in some, and Welch's estimate of the
+    degrees of freedom is then far too high.
+    """
+    t, p = welch(first, second)
+    fewer = np.minimum(first.count, second.count)
+    risky = (fewer < _SMALL_GROUP) & (first.count != second.count)
+    return Result(t, np.where(risky, t_probability(t, fewer - 1), p))
 
 
 def t_probability(t: Values, freedom: Values) -> Values:

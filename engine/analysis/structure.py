@@ -32,7 +32,8 @@ def principal_components(scores: Values) -> Components:
     filled = np.nan_to_num(scores)
     if len(filled) < 3 or np.count_nonzero(filled.any(0)) < 2:
         raise NotTestableError("Principal components need three trials and two features that vary.")
-    solver = "covariance_eigh" if 2 * len(filled) > filled.shape[1] else "full"
+    # The full solver holds the interpreter, and so the window; it gets only very wide tables.
+    solver = "covariance_eigh" if 6 * len(filled) > filled.shape[1] else "full"
     fitted = PCA(svd_solver=solver).fit(filled)
     loadings = fitted.components_[:COMPONENTS_KEPT].T
     return Components(

@@ -83,7 +83,8 @@ class AnalysisPage(QWidget):
         self.list.setCurrentRow(next(at for at, view in self._views.items() if view.title == title))
 
     def _list_views(self) -> QListWidget:
-        made = QListWidget(accessibleName="Views")
+        made = QListWidget()
+        made.setAccessibleName("Views")
         made.setFixedWidth(216)
         made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for section, views in VIEWS.items():

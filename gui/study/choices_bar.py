@@ -17,7 +17,8 @@ _POOLED_TIP = (
 
 
 def _menu(name: str, letters: int) -> QComboBox:
-    menu = QComboBox(accessibleName=name, minimumContentsLength=letters, maxVisibleItems=20)
+    menu = QComboBox(minimumContentsLength=letters, maxVisibleItems=20)
+    menu.setAccessibleName(name)
     menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return menu
 
@@ -92,7 +93,8 @@ class FeatureMenu(QComboBox):
     chosen = Signal(object)
 
     def __init__(self) -> None:
-        super().__init__(editable=True, accessibleName="Feature", maxVisibleItems=20)
+        super().__init__(editable=True, maxVisibleItems=20)
+        self.setAccessibleName("Feature")
         self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(28)

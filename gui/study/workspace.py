@@ -1,7 +1,9 @@
 """Study: a data set's features, their statistics, and the models trained on them."""
 
+import gc
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +33,17 @@ _ADVICE = (
     "Open a folder of sessions or of DEAP files; or DREAMER.mat, a trial table or a feature table."
 )
 _SETTLE_MS = 300
+_LIBRARIES = ("pandas", "scipy.stats", "matplotlib.figure", "affectscope.engine.analysis.report")
+
+
+@cache
+def _load_libraries() -> None:
+    """In a task's thread. Once frozen, their objects no longer make each collection of garbage
+    hold the window for a fifth of a second.
+    """
+    for name in _LIBRARIES:
+        import_module(name)
+        gc.freeze()
 
 
 class StudyWorkspace(Workspace):
@@ -72,6 +85,7 @@ class StudyWorkspace(Workspace):
         window_s, rule = self.window_s.value() or None, self.context.rating_rule
 
         def work(progress: Progress) -> "DataSet":
+            _load_libraries()
             from affectscope.engine.analysis.data_set import open_data_set
 
             return open_data_set(paths, window_s, rule, progress)
@@ -136,9 +150,8 @@ class StudyWorkspace(Workspace):
         self.simulated = label("SIMULATED", "warning")
         self.outdated = button("Out of date: reload", self.reload, "danger")
         self.problems = button("", self._show_problems)
-        self.window_s = QDoubleSpinBox(
-            prefix="Windows of ", suffix=" s", specialValueText="Whole trials", decimals=0
-        )
+        self.window_s = QDoubleSpinBox(prefix="Windows of ", suffix=" s", decimals=1)
+        self.window_s.setSpecialValueText("Whole trials")
         self.window_s.setRange(0, 3600)
         self.window_s.setSingleStep(5)
         self.window_s.setKeyboardTracking(False)

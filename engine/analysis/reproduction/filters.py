@@ -41,7 +41,8 @@ def responses() -> dict[str, tuple[Values, Values]]:
 
 
 def filter_comparison() -> list[Block]:
-    found, rows = responses(), []
+    found = responses()
+    rows: list[tuple[object, ...]] = []
     for name, (gain_db, delay_ms) in found.items():
         measured = (delay_ms.mean(), delay_ms.max(), np.ptp(gain_db[_PASS_BAND]))
         nyquist = f"below {_FLOOR_DB}" if gain_db[-1] < _FLOOR_DB else f"{gain_db[-1]:.0f}"

@@ -159,7 +159,7 @@ def skin_conductance_quality(analysis: Analysis) -> list[Block]:
             points.trial_points(sheet, axes, x, y, units.rows, analysis.classes)
             _draw_trend(sheet, axes, x, y)
             where = "z within person" if analysis.by_person else "z"
-            axes.set(xlabel="Arousal rating", ylabel=f"Tonic skin conductance ({where})")
+            axes.set(xlabel="Arousal rating", ylabel=f"Tonic level ({where})")
         class_legend(sheet, analysis.classes)
 
     caption = (

@@ -17,20 +17,16 @@ from affectscope.engine.analysis.drawing import (
     short,
 )
 from affectscope.engine.analysis.figure_style import Plot, Sheet
-from affectscope.engine.analysis.pages import Block, Notice, Table
-from affectscope.engine.analysis.sample import Design, Sample
+from affectscope.engine.analysis.pages import Block, Table
+from affectscope.engine.analysis.sample import Design
 from affectscope.engine.analysis.statistics import ALPHA, SIZE_BANDS
 from affectscope.engine.analysis.study import Analysis
 from affectscope.engine.analysis.views import points
+from affectscope.engine.analysis.views.wording import POOLED_WARNING, cautions, finding
 
 TOP = 15
-POOLED_WARNING = (
-    "These are the paper's pooled tests. They take every row as independent, which one person's "
-    "trials and one trial's windows are not, so their p-values can be far too small."
-)
 
 _MOST_CLASSES_IN_PAIRS = 8
-_FEW_PEOPLE = 8
 _MARKERS = "os^Dv<>PX*"
 
 
@@ -42,57 +38,6 @@ def tested(analysis: Analysis) -> pd.DataFrame:
             f"No feature has values enough to be tested. {analysis.comparison.units}"
         )
     return found.join(analysis.features[["modality", "site", "measure", "electrode"]])
-
-
-def finding(comparison: Comparison) -> str:
-    count, (test, *others) = len(comparison.tested), comparison.tests
-    more = [f"{comparison.tests[one]} finds {(comparison.p(one) < ALPHA).sum()}" for one in others]
-    return (
-        f"{comparison.frame['significant'].sum()} of {count} features differ between "
-        f"{', '.join(comparison.classes[:-1])} and {comparison.classes[-1]} "
-        f"({comparison.tests[test]}, {comparison.correction.title_text}, at {ALPHA:.0%})"
-        f"{''.join(f'; {one}' for one in more)}. {comparison.units}"
-    )
-
-
-def cautions(analysis: Analysis) -> list[Block]:
-    comparison = analysis.comparison
-    said = []
-    if comparison.design is Design.POOLED:
-        said.append(POOLED_WARNING)
-    elif comparison.design is not Design.ONE_PERSON and analysis.trials.people < _FEW_PEOPLE:
-        said.append(
-            f"With {analysis.trials.people} people, tests over people find only huge effects. "
-            "Choose one participant to test over that person's trials."
-        )
-    said += _order_caution(analysis)
-    if comparison.correction is Correction.NONE:
-        expected = ALPHA * len(comparison.tested)
-        said.append(f"Uncorrected: about {expected:.0f} features would pass by chance alone.")
-    return [Notice(text) for text in said]
-
-
-def usual_findings(analysis: Analysis) -> list[str]:
-    """A sentence for each of the usual measures that the t-test or the rank test finds."""
-    comparison, said = analysis.comparison, []
-    tests = dict(list(comparison.tests.items())[:2])
-    for name in pd.Index(naming.KEY_MEASURES).intersection(comparison.tested.index):
-        p, found = {test: comparison.p(test)[name] for test in tests}, comparison.frame.loc[name]
-        if not any(value < ALPHA for value in p.values()):
-            continue
-        higher = found["mean_1"] > found["mean_2"]
-        parts = [f"{found['mean_1']:.4g} against {found['mean_2']:.4g} {analysis.unit_of(name)}"]
-        if comparison.design is Design.WITHIN:
-            count, people = found["people_higher"], found["n_1"]
-            parts.append(f"higher in {count} of {people} people" if count else "higher in nobody")
-        parts += [f"{title}: p = {p[test]:.2g}" for test, title in tests.items()]
-        first, second = comparison.classes
-        sentence = f"{naming.feature_title(name)} is {'higher' if higher else 'lower'} in {first} "
-        sentence += f"than in {second} ({'; '.join(parts)}; {comparison.correction.title_text})."
-        if not p["t"] < ALPHA:
-            sentence += " Only the rank test passes: the direction is steady, but the size varies."
-        said.append(sentence)
-    return said
 
 
 def key_measures(analysis: Analysis) -> list[Block]:
@@ -282,23 +227,6 @@ def pooled_tests(analysis: Analysis) -> list[Block]:
             5,
             brief,
         )
-    ]
-
-
-def _order_caution(analysis: Analysis) -> list[str]:
-    """Where everyone had the classes in one order, drift looks like an effect."""
-    trials, (first, second) = analysis.trials, analysis.pair
-    if not trials.rows["time_known"].all():
-        return []
-    places = Sample(trials.rows, trials.order[:, None] * 1.0, ("order",)).cells(analysis.pair)
-    gaps = (places[0] - places[1]).ravel()
-    gaps = gaps[~np.isnan(gaps)]
-    later, count = (first, (gaps > 0).sum()) if gaps.sum() > 0 else (second, (gaps < 0).sum())
-    if len(gaps) < _FEW_PEOPLE or count < 0.9 * len(gaps):
-        return []
-    return [
-        f"For {count} of {len(gaps)} people the trials of {later} come later on average, so "
-        "whatever drifts with time can differ between the classes too."
     ]
 
 

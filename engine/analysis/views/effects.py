@@ -121,7 +121,7 @@ def scalp_maps(analysis: Analysis) -> list[Block]:
         "Seen from above, nose up. Colour between electrodes is interpolated. A large white dot "
         "marks a significant electrode."
     )
-    return [Plot("scalp_maps", "Effect sizes over the scalp", caption, draw, 3.0)]
+    return [Plot("scalp_maps", "Effect sizes over the scalp", caption, draw, 3.35)]
 
 
 def _summary(found: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
@@ -177,5 +177,5 @@ def _scalp(sheet: Sheet, axes: Any, found: pd.DataFrame, reach: float) -> Any:
     axes.set(xlim=(-1.15, 1.15), ylim=(-1.05, 1.15), aspect=1)
     axes.set_axis_off()
     axes.set_anchor("S")
-    points.feature_spots(sheet, axes, *positions.T, found.index)
+    points.feature_spots(sheet, axes, positions[:, 0], positions[:, 1], found.index)
     return image

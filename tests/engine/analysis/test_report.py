@@ -104,4 +104,7 @@ def test_heart_rate_is_higher_during_arithmetic(data):
 
 def test_skin_conductance_is_higher_under_stress(data):
     analysis = Analysis(load_features([data / "stress-predict" / "trials.csv"]))
-    assert "Skin conductance level is higher in stress than in rest" in summary_of(analysis)
+    level = analysis.comparison.frame.loc["gsr.level"]
+    assert level["people_higher"] >= 15
+    assert level["w_p"] < 0.05
+    assert re.search("conductance level (is|may be) higher in stress than", summary_of(analysis))

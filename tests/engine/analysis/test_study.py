@@ -11,7 +11,7 @@ from affectscope.engine.analysis.choices import Choices
 from affectscope.engine.analysis.comparison import NotTestableError
 from affectscope.engine.analysis.sample import Design
 from affectscope.engine.analysis.study import Analysis, closest_analysis
-from affectscope.engine.analysis.views import differences
+from affectscope.engine.analysis.views import wording
 from affectscope.engine.errors import InputError
 from tests.engine.analysis.tables import NAMES, changed, made_up_table, numbered_names
 
@@ -60,7 +60,22 @@ def test_the_default_test_is_scipys_paired_test_of_peoples_means():
     found = Analysis(table).comparison
     assert found.design is Design.WITHIN
     assert found.frame["t_p"][RATE] == pytest.approx(stats.ttest_rel(*means.T.values).pvalue)
-    assert found.frame["w_p"][RATE] == pytest.approx(stats.wilcoxon(*means.T.values).pvalue)
+
+
+def test_the_rank_test_is_scipys_wilcoxon_of_peoples_means():
+    table = changed(made_up_table(), label=["a", "b"] * 96)
+    means = table.frame.groupby(["participant", "label"])[RATE].mean().unstack()
+    found = Analysis(table).comparison.frame["w_p"][RATE]
+    assert found == pytest.approx(stats.wilcoxon(means["a"], means["b"]).pvalue)
+
+
+def test_skewed_features_in_unequal_classes_do_not_mislead_the_rank_tests():
+    names = numbered_names(300)
+    table = made_up_table(people=60, trials=10, names=names)
+    skewed = np.exp(2 * np.random.default_rng(0).normal(size=(600, 300)))
+    table = changed(table, label=(["a"] * 9 + ["b"]) * 60, **pd.DataFrame(skewed, columns=names))
+    found = Analysis(table).comparison.frame
+    assert (found[["w_p", "ks_p"]] < 0.05).mean().max() < 0.08
 
 
 def test_the_pooled_tests_are_scipys_on_the_tables_rows():
@@ -88,6 +103,14 @@ def test_one_persons_windows_count_as_their_trials():
     assert found.comparison.frame.loc[RATE, ["n_1", "n_2"]].sum() == 40
 
 
+def test_a_class_of_three_trials_raises_no_more_alarms_than_it_should():
+    tables = (
+        made_up_table(seed, people=1, trials=20, names=numbered_names(500)) for seed in range(20)
+    )
+    found = [Analysis(changed(table, label=["a"] * 3 + ["b"] * 17)).comparison for table in tables]
+    assert sum(bool(flagged(one)) for one in found) <= 1
+
+
 def test_one_person_in_each_class_cannot_be_tested():
     with pytest.raises(NotTestableError, match="between people"):
         _ = Analysis(as_groups(made_up_table(people=2))).comparison
@@ -113,8 +136,8 @@ def test_an_excluded_trial_changes_nothing_whatever_its_values():
 def test_a_fixed_order_of_classes_is_pointed_out():
     table = made_up_table()
     ordered = changed(table, label=np.where(table.frame["trial"] > 8, "task", "rest"))
-    assert "task come later" in differences.cautions(Analysis(ordered))[0].text
-    assert not differences.cautions(Analysis(table))
+    assert "task come later" in wording.cautions(Analysis(ordered))[0].text
+    assert not wording.cautions(Analysis(table))
 
 
 def test_correlations_are_within_people_unless_pooled():
