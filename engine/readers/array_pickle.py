@@ -90,6 +90,7 @@ class _Unpickler(pickle._Unpickler):
         steps = _Steps(pickle._Unpickler.dispatch)
         for code in self._LENGTH_BYTES:
             steps[code[0]] = lambda unpickler, code=code: unpickler.load_long_string(code)  # type: ignore[misc]
+        steps[pickle.BINUNICODE[0]] = _Unpickler.load_long_text
         # Without this, a pickle could set attributes on the stand-ins themselves.
         steps[pickle.BUILD[0]] = _Unpickler.load_state
         self.dispatch = steps  # type: ignore[misc]
@@ -101,6 +102,14 @@ class _Unpickler(pickle._Unpickler):
                 f"{module[:60]}.{name[:60]}, where a DEAP file holds only arrays."
             )
         return _STAND_INS[module, name]
+
+    def load_long_text(self: Any) -> None:
+        """Python 3 keeps an array as text under protocols 1 and 2."""
+        size = int.from_bytes(self.read(4), "little")
+        content = self.read(size)
+        if len(content) < size:
+            raise EOFError
+        self.append(content.decode())
 
     def load_state(self: Any) -> None:
         state = self.stack.pop()
@@ -128,6 +137,8 @@ def load_arrays(path: Path) -> dict[str, Any]:
         content = _Unpickler(path).load()
     except EOFError as error:
         raise InputError(f"{path} is cut short. Copy or download it again.") from error
+    except UnicodeError as error:
+        raise ValueError("it is damaged") from error
     if not isinstance(content, dict):
         raise ValueError("it holds no dictionary of arrays")
     return {

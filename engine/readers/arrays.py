@@ -31,9 +31,11 @@ class JoinedSource:
         return list(accumulate((part.shape[1] for part in self.parts), initial=0))
 
     def read(self, first: int, stop: int, rows: Sequence[int] | None = None) -> SampleArray:
-        chosen = slice(None) if rows is None else list(rows)
+        wanted = list(range(len(self.parts[0])) if rows is None else rows)
+        in_order = wanted and wanted == list(range(wanted[0], wanted[-1] + 1))
+        chosen = slice(wanted[0], wanted[-1] + 1) if in_order else wanted  # A slice copies nothing.
         stop = max(first, min(stop, self._firsts[-1]))
-        samples = np.empty((len(self.parts[0] if rows is None else rows), stop - first))
+        samples = np.empty((len(wanted), stop - first))
         for index in range(bisect_right(self._firsts, first) - 1, len(self.parts)):
             begin = self._firsts[index]
             if begin >= stop:

@@ -1,17 +1,13 @@
 """DREAMER.mat: 23 people in one variable, each clip and baseline a segment of its own."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from affectscope.engine.errors import InputError
-from affectscope.engine.home import user_folder
-from affectscope.engine.outputs import whole_file
 from affectscope.engine.progress import Progress, no_progress
 from affectscope.engine.readers import mat5
-from affectscope.engine.readers.arrays import JoinedSource, map_file
+from affectscope.engine.readers.arrays import JoinedSource
+from affectscope.engine.readers.dreamer_cache import unpacked_copy
 from affectscope.engine.readers.formats import blaming
 from affectscope.engine.readers.limits import check_rate
 from affectscope.engine.readers.naming import same_person
@@ -87,18 +83,7 @@ def _root(path: Path, progress: Progress) -> dict[str, mat5.Element]:
     stored = mat5.stored_variables(path)["DREAMER"]
     if not mat5.is_packed(stored):
         return stored.fields()
-    folder, status = user_folder("cache", "dreamer"), path.stat()
-    place = hashlib.sha256(str(path.resolve()).encode()).hexdigest()[:16]
-    cached = folder / f"{place}-{status.st_size}-{status.st_mtime_ns}.bin"
-    with FileLock(folder / f"{place}.lock"):
-        if not cached.exists():
-            for outdated in folder.glob(f"{place}-*.bin"):
-                outdated.unlink()
-            with whole_file(cached) as draft, draft.open("wb") as file:
-                for piece, done in mat5.unpack(path, stored):
-                    file.write(piece)
-                    progress(done, stored.stop - stored.start, f"Unpacking {path.name}, once")
-    return mat5.first_element(map_file(cached)).fields()
+    return mat5.first_element(unpacked_copy(path, stored, progress)).fields()
 
 
 def _field(fields: dict[str, mat5.Element], name: str) -> mat5.Element:

@@ -235,3 +235,42 @@ def test_dreamer_opens_by_participant_and_is_unpacked_once(tmp_path, home, packe
     assert recording.simulated and recording.signals == ["eeg", "ecg"]
     with pytest.raises(InputError, match="no '4'"):
         read(path, ReadOptions(participant="4"))
+
+
+def test_unpacked_copies_of_changed_moved_and_deleted_dreamer_files_go(tmp_path, home):
+    def save(name, number):
+        root = {
+            "Data": cells([dreamer_person(number)]),
+            "EEG_SamplingRate": 2,
+            "ECG_SamplingRate": 4,
+            "EEG_Electrodes": cells(["Fz"] * 14).T,
+            "Provider": "x" * number,
+        }
+        scipy.io.savemat(tmp_path / name, {"DREAMER": root}, do_compression=True)
+
+    def valence_and_copies(name):
+        valence = read(tmp_path / name, ReadOptions(participant="1")).trials[0].valence
+        return valence, len(list(home.rglob("*.bin")))
+
+    save("a.mat", 1)
+    assert valence_and_copies("a.mat") == (1, 1)
+    save("a.mat", 2)
+    assert valence_and_copies("a.mat") == (2, 1)
+    (tmp_path / "a.mat").rename(tmp_path / "b.mat")
+    assert valence_and_copies("b.mat") == (2, 1)
+    save("c.mat", 3)
+    assert valence_and_copies("c.mat") == (3, 2)
+    (tmp_path / "b.mat").unlink()
+    killed = next(home.rglob("*.bin")).parents[1] / "killed" / ".draft"
+    killed.mkdir(parents=True)
+    (killed / "unpacked.bin").touch()
+    assert valence_and_copies("c.mat") == (3, 1)
+
+
+@pytest.mark.parametrize("protocol", range(1, 6))
+def test_a_pickle_cut_anywhere_is_said_to_be_cut_short(tmp_path, protocol):
+    whole = pickle.dumps({"data": np.full((1, 40, 8064), -1.1)}, protocol)
+    for size in range(50_000, 50_004):
+        (tmp_path / "s01.dat").write_bytes(whole[:size])
+        with pytest.raises(InputError, match="cut short"):
+            read(tmp_path / "s01.dat")
