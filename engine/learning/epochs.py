@@ -33,6 +33,7 @@ class Lesson(NamedTuple):
 
 
 class _Check(NamedTuple):
+    penalty: float
     loss: float
     accuracy: float
     f1: float
@@ -53,15 +54,18 @@ def run_epochs(
     if not len(learning) or not len(checking):
         return start, Curve(), 0.0
     random, checked_inputs = np.random.default_rng(recipe.seed), lesson.inputs[checking]
-    best, best_loss, best_epoch = start, np.inf, 0
-    if network.weights:
-        best_loss = _check(trainer.logits(checked_inputs), lesson, checking, recipe).loss
+
+    def validate() -> _Check:
+        penalty = trainer.penalty() if recipe.penalised_stopping else 0.0
+        return _check(trainer.logits(checked_inputs), lesson, checking, recipe.focal_gamma, penalty)
+
+    best, best_loss, best_epoch = start, validate().loss if network.weights else np.inf, 0
     epochs, seconds = [], []
     for number in range(1, recipe.max_epochs + 1):
         started = time.perf_counter()
         batches = _draw(lesson, learning, network.design.batch_rows, recipe, random)
         loss, accuracy = trainer.train_epoch(*batches, recipe.focal_gamma, recipe.learning_rate)
-        check = _check(trainer.logits(checked_inputs), lesson, checking, recipe)
+        check = validate()
         seconds.append(time.perf_counter() - started)
         epochs.append(_epoch(run, number, loss, accuracy, check))
         if on_epoch:
@@ -82,12 +86,15 @@ def _damped(network: Network) -> Network:
     return replace(network, weights=(*hidden, kernel * _CORRECTION_SHARE, bias * _CORRECTION_SHARE))
 
 
-def _check(logits: FloatArray, lesson: Lesson, rows: IntArray, recipe: Recipe) -> _Check:
+def _check(
+    logits: FloatArray, lesson: Lesson, rows: IntArray, gamma: float, penalty: float
+) -> _Check:
     logits = logits + lesson.evidence[rows].sum(axis=1) + lesson.prior
     labels, said = lesson.labels[rows], logits.argmax(axis=1)
-    losses = metrics.focal_losses(logits, labels, recipe.focal_gamma)
+    losses = metrics.focal_losses(logits, labels, gamma)
     return _Check(
-        float(metrics.balanced_weights(labels) @ losses),
+        penalty,
+        float(metrics.balanced_weights(labels) @ losses) + penalty,
         float(np.mean(said == labels)),
         metrics.macro_f1(metrics.confusion(labels, said, len(lesson.prior))),
     )
@@ -97,7 +104,7 @@ def _epoch(run: str, number: int, loss: float, accuracy: float, check: _Check) -
     return Epoch(
         run=run,
         epoch=number,
-        loss=loss,
+        loss=loss + check.penalty,
         accuracy=accuracy,
         validation_loss=check.loss,
         validation_accuracy=check.accuracy,

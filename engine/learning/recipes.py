@@ -58,7 +58,10 @@ class Reference(StrEnum):
 
 
 class Recipe(BaseModel):
-    """Without a `reference`, cross-validation inside the training data chooses one."""
+    """Without a `reference`, cross-validation inside the training data chooses one.
+
+    With `penalised_stopping`, the loss that early stopping watches includes the L2 penalty.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -75,6 +78,7 @@ class Recipe(BaseModel):
     max_epochs: int = Field(60, ge=1, le=10_000)
     patience: int = Field(8, ge=1)
     min_delta: float = Field(1e-4, ge=0)
+    penalised_stopping: bool = False
     seed: int = Field(0, ge=0, lt=2**31)
 
     def but(self, **changes: Any) -> "Recipe":
@@ -107,6 +111,7 @@ PAPER = Recipe(
     learning_rate=1e-3,
     max_epochs=100,
     patience=15,
+    penalised_stopping=True,
 )
 RECIPES = {recipe.name: recipe for recipe in (DEFAULT, PAPER)}
 

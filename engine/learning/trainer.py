@@ -81,6 +81,10 @@ class Trainer:
     def weights(self) -> tuple[FloatArray, ...]:
         return tuple(self._network.get_weights())
 
+    def penalty(self) -> float:
+        """What L2 regularisation adds to the loss."""
+        return float(tf.add_n(self._network.losses))
+
     def train_epoch(
         self,
         inputs: FloatArray,

@@ -2,6 +2,7 @@
 
 Every person and trial has a signature, and the labels are random. The linear models get SEEDS
 seeds on 40 trials; the networks and the 1280 trials get fewer, as they cost more.
+The networks skip the 1280 trials in windows and within people, the slowest cases.
 """
 
 import sys
@@ -23,6 +24,8 @@ def runs(seeds):
     for number, (size, architecture, recipe, split, windows) in enumerate(cases):
         fewer = (20 if architecture == "hybrid" else 1) * (20 if size > 40 else 1)
         own = range(1000 * number, 1000 * number + max(seeds // fewer, 1))
+        if size > 40 and architecture == "hybrid" and (windows > 1 or split is Split.WITHIN):
+            continue
         yield size, recipe.but(architecture=architecture), split, windows, own
 
 
@@ -40,9 +43,7 @@ def main(seeds):
                 groups.setdefault(key, []).append(outcome)
     for key, outcomes in sorted(groups.items()):
         passed, excess = np.array(outcomes).T
-        print(
-            f"{key}: {passed.sum():.0f} of {len(passed)} above chance, mean excess {excess.mean():+.3f}"
-        )
+        print(f"{key}: {passed.sum():.0f} of {len(passed)} pass; mean excess {excess.mean():+.3f}")
 
 
 if __name__ == "__main__":

@@ -168,7 +168,7 @@ def test_leaving_a_modality_out_takes_its_cross_modal_features_too():
 
 def test_the_gamma_sweep_changes_the_loss():
     sweep = comparisons.gamma_sweep(
-        make_table(), PAPER.but(max_epochs=1), (0.5, 5), folds=2, baselines=False
+        make_table(), PAPER.but(max_epochs=1, l2=0), (0.5, 5), folds=2, baselines=False
     )
     low, high = (sweep[title].curves[0].epochs[0].loss for title in ("gamma 0.5", "gamma 5"))
     assert low > 2 * high > 0

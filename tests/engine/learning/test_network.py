@@ -47,7 +47,7 @@ def test_the_default_network_starts_silent(shape):
 
 
 def test_training_stops_after_its_patience():
-    score = evaluate(make_table(trials=20), PAPER.but(patience=2), folds=2, baselines=False)
+    score = evaluate(make_table(trials=20), PAPER.but(patience=2, l2=0), folds=2, baselines=False)
     for curve in score.curves:
         losses = [epoch.validation_loss for epoch in curve.epochs]
         assert len(losses) == curve.best_epoch + 2
