@@ -35,26 +35,29 @@ def map_jobs(
     activity: str = "Working",
 ) -> Iterator[Result]:
     """Yield work(item) for each item, in order. Inside `on_cluster`, the cluster does the work."""
+    # joblib cannot start its workers from a Windows bundle.
+    alone = jobs == 1 or len(items) < 2 or (sys.platform == "win32" and hasattr(sys, "frozen"))
+    progress(0, len(items), activity)
+    results = map(work, items) if alone and not _cluster.get() else _spread(work, items, jobs)
+    for done, result in enumerate(results, start=1):
+        progress(done, len(items), activity)
+        yield result
+
+
+def _spread(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
     import joblib
 
     from affectscope.engine.home import user_folders
 
     # The backend is named here alone, or scikit-learn would send every tree to the cluster too.
     backend = _cluster.get()
-    if sys.platform == "win32" and getattr(sys, "frozen", False):
-        jobs = 1  # joblib cannot start its workers from a Windows bundle.
-    workers = -1 if backend else max(1, min(joblib.effective_n_jobs(jobs), len(items)))
-    progress(0, len(items), activity)
-    run = joblib.Parallel(workers, backend, return_as="generator", batch_size=1)
+    workers = -1 if backend else min(joblib.effective_n_jobs(jobs), len(items))
     # Dask would park a large argument on one worker and lose it with that worker, so each item
     # travels inside its function.
-    calls: list[Callable[[], Result]] = [partial(work, item) for item in items]
-    if workers != 1:
-        surroundings = Path.cwd(), user_folders()
-        calls = [partial(_in_worker, call, *surroundings) for call in calls]
-    for done, result in enumerate(run(joblib.delayed(call)() for call in calls), start=1):
-        progress(done, len(items), activity)
-        yield result
+    surroundings = Path.cwd(), user_folders()
+    calls = (partial(_in_worker, partial(work, item), *surroundings) for item in items)
+    run = joblib.Parallel(workers, backend, return_as="generator", batch_size=1)
+    yield from run(joblib.delayed(call)() for call in calls)
 
 
 def _in_worker(call: Callable[[], Result], folder: Path, user: dict[str, Path]) -> Result:

@@ -1,5 +1,7 @@
 """Gathers the commands, and turns a user's mistake into one message."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import sys
@@ -39,6 +41,10 @@ def build_app() -> typer.Typer:
 
 
 def main(words: list[str] | None = None) -> None:
+    if words is None:
+        # Collecting the libraries' own objects, while they load and at exit, wastes 0.4 s.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot hold every label.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
