@@ -60,7 +60,7 @@ analysis = Analysis(
         # Entry points, versions and the dependencies' licence texts.
         *copy_metadata("affectscope", recursive=True),
     ],
-    excludes=["dask", "distributed", "hypothesis", "IPython", "mypy", "pytest", "tkinter"],
+    excludes=["cvxopt", "dask", "distributed", "hypothesis", "mypy", "pytest", "tkinter"],
 )
 program = EXE(
     PYZ(analysis.pure),
