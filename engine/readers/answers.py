@@ -8,7 +8,7 @@ from pathlib import Path
 from affectscope.engine.errors import InputError
 from affectscope.engine.home import recall, remember, user_folder
 from affectscope.engine.readers.options import MissingRateError, ReadOptions
-from affectscope.engine.readers.rates import lacks_rate, with_rate
+from affectscope.engine.readers.rates import lacks_rate, missing_rate_message, with_rate
 from affectscope.engine.recording import UNKNOWN_UNIT, Basis, Channel, Recording, Signal
 from affectscope.engine.recording.identify import signal_named
 from affectscope.engine.recording.mapping import IGNORE, ChannelRole, assign_roles
@@ -127,9 +127,7 @@ def answered(stored: Recording, options: ReadOptions) -> Recording:
     earlier = recall_answer(stored)
     recording = apply_answer(stored, merged_answer(stored, options))
     if lacks_rate(recording):
-        raise MissingRateError(
-            f"{stored.path} does not say its sampling rate. Give it with --rate HZ."
-        )
+        raise MissingRateError(missing_rate_message(stored))
     if options.remember and (gaps := _filling_gaps(stored, recording, earlier)) != earlier:
         remember_answer(stored, gaps)
     recalled = [f"{earlier.rate_hz:g} Hz"] if earlier.rate_hz and not options.rate_hz else []

@@ -71,7 +71,19 @@ def read_delimited(path: Path) -> Recording:
         started_at=times.started_at if times else None,
         notices=(*notices, *([times.notice] if times and times.notice else [])),
     )
-    return with_marked_spans(recording if times or rate_hz else without_rate(recording))
+    if not (times or rate_hz):
+        recording = without_rate(recording, _why_untimed(layout, cells, clocks))
+    return with_marked_spans(recording)
+
+
+def _why_untimed(layout: Layout, cells: Cells, clocks: list[int]) -> str:
+    if not clocks:
+        return ""
+    label = layout.columns[clocks[0]].label
+    values = cells.numbers.get(clocks[0], np.empty(0))
+    if len(values) > 1 and np.isfinite(values).all() and np.ptp(values):
+        return f"{label!r} has no unit, as time_s and time_ms have, and may count samples"
+    return f"too few rows of {label!r} hold times that differ"
 
 
 def _times(layout: Layout, cells: Cells, place: int) -> Times | None:

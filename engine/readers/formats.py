@@ -88,6 +88,12 @@ def require_format(path: Path) -> Format:
 
 def require_content(path: Path) -> None:
     if not path.exists():
+        from affectscope.engine.sessions.journal import journal_path
+
+        if journal_path(path).exists():
+            raise InputError(
+                f"{path} is not saved yet. If its recorder has stopped, run `affectscope recover`."
+            )
         raise InputError(f"{path} does not exist.")
     if path.is_dir():
         return

@@ -9,9 +9,17 @@ from affectscope.engine.recording import Baseline, Recording, Stream
 _MISSING = "rate_missing"
 
 
-def without_rate(recording: Recording) -> Recording:
+def without_rate(recording: Recording, reason: str = "") -> Recording:
     """Mark a recording whose times are, so far, only sample numbers."""
-    return replace(recording, metadata={**recording.metadata, _MISSING: True})
+    return replace(recording, metadata={**recording.metadata, _MISSING: reason})
+
+
+def missing_rate_message(recording: Recording) -> str:
+    reason = recording.metadata[_MISSING]
+    return (
+        f"{recording.path} does not say its sampling rate{f': {reason}' if reason else ''}. "
+        "Give it with --rate HZ."
+    )
 
 
 def lacks_rate(recording: Recording) -> bool:

@@ -70,16 +70,16 @@ def find_sources(
             unique[source.path.resolve(), source.participant] = merged
     tabled = {file for (file, _), source in unique.items() if source.trials is not None}
     sources = [s for (file, _), s in unique.items() if s.trials is not None or file not in tabled]
-    named = ", ".join(map(str, paths))
+    named, problems = ", ".join(map(str, paths)), tuple(dict.fromkeys(search.problems))
     if not sources:
-        raise InputError(" ".join([f"No recording was found in {named}.", *search.problems[:3]]))
+        raise InputError(" ".join([f"No recording was found in {named}.", *problems[:3]]))
     if options.participant and (len(sources) > 1 or sources[0].trials is not None):
         people = ", ".join(dict.fromkeys(source.participant for source in sources))
         exact = [source for source in sources if source.participant == options.participant]
         sources = exact or [s for s in sources if same_person(s.participant, options.participant)]
         if not sources:
             raise InputError(f"{named} has no {options.participant!r}. It has: {people[:600]}.")
-    return Sources(tuple(sources), tuple(search.problems))
+    return Sources(tuple(sources), problems)
 
 
 @dataclass

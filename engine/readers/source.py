@@ -83,11 +83,12 @@ class Source:
 
 def own_export(path: Path) -> Recording | None:
     """Our CSV, FIF and BIDS exports carry what those formats have no place for."""
-    if format_of(path) not in (Format.FIF, Format.TABLE, Format.BRAINVISION):
+    kind = format_of(path)
+    if kind is None or kind not in (Format.FIF, Format.TABLE, Format.BRAINVISION):
         return None
     from affectscope.engine.exporters.reopen import reopen_export
 
-    with blaming(path, "an Affectscope export"):
+    with blaming(path, kind.value[0]):
         return reopen_export(path)
 
 

@@ -159,12 +159,12 @@ def _locate(folder: Path, name: str) -> Path:
 def _check_spans(sheet: Sheet, files: Sequence[Path], trials: Sequence[Trial]) -> None:
     seen: dict[tuple[object, ...], int] = {}
     for row, (file, trial) in enumerate(zip(files, trials, strict=True)):
+        if not (trial.duration_s > 0 or (trial.exclusion and trial.duration_s == 0)):
+            raise sheet.fault(row, "duration_s must be a number of seconds above 0.")
         if math.isnan(trial.onset_s) or trial.onset_s + trial.duration_s < 0:
             raise sheet.fault(
                 row, "onset_s must be a number of seconds from the recording's start."
             )
-        if not (trial.duration_s > 0 or (trial.exclusion and trial.duration_s == 0)):
-            raise sheet.fault(row, "duration_s must be a number of seconds above 0.")
         span = (file, trial.participant, trial.onset_s, trial.duration_s, trial.is_baseline)
         if (earlier := seen.setdefault(span, row)) != row:
             raise sheet.fault(row, f"this is the same span as on line {sheet.lines[earlier]}.")

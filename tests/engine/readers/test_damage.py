@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from affectscope.engine.errors import InputError
 from affectscope.engine.readers import ReadOptions, read
 from affectscope.engine.readers.formats import RECORDING_SUFFIXES
+from affectscope.engine.sessions.journal import journal_path
 from tests.engine.readers.files import deap_arrays, raw_edf, write_edf, xdf_header, xdf_samples
 from tests.engine.readers.test_formats import mne_recording
 
@@ -119,3 +120,9 @@ def test_any_damage_gives_a_message_or_a_recording_that_reads(
     else:
         for stream in recording.streams:
             assert stream.read().shape == (len(stream.channels), stream.sample_count)
+
+
+def test_a_session_that_has_only_its_journal_points_to_recovery(tmp_path):
+    journal_path(tmp_path / "s.h5").touch()
+    with pytest.raises(InputError, match="affectscope recover"):
+        read(tmp_path / "s.h5")

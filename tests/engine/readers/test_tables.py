@@ -223,3 +223,23 @@ def test_empty_rows_without_times_stay_as_missing_samples_when_they_are_many(tmp
         np.isnan(read(path, AT_10_HZ).streams[0].read()[0]).tolist()
         == [0] * 10 + [1] * 100 + [0] * 10
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,EDA\n0,5\n1,6\n2,5\n", "'time' has no unit"),
+        ("time_s,EDA\n1,5\n1,6\n1,5\n", "too few rows of 'time_s'"),
+        ("file,participant,onset_s,duration_s\na.edf,p,0,-1\n", "line 2: duration_s must"),
+    ],
+)
+def test_a_refused_table_is_told_which_column_is_at_fault(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(write(tmp_path / "table.csv", text))
+
+
+def test_a_file_that_several_people_share_is_missed_once(tmp_path):
+    text = "file,participant,onset_s,duration_s\na.edf,p,0,1\na.edf,q,0,1\n"
+    with pytest.raises(InputError) as refusal:
+        read(write(tmp_path / "trials.csv", text))
+    assert str(refusal.value).count("does not exist") == 1
