@@ -6,6 +6,7 @@ from pathlib import Path
 
 from affectscope.engine.errors import InputError
 from affectscope.engine.progress import Progress, no_progress
+from affectscope.engine.readers.copies import find_copies
 from affectscope.engine.readers.edf_header import is_own_export, read_header
 from affectscope.engine.readers.folders import scan_folder
 from affectscope.engine.readers.formats import (
@@ -116,12 +117,24 @@ class _Search:
                 continue
             tabled |= {source.path: table for source in sources}
             yield from sources
-        for done, path in enumerate(recordings):
-            self.progress(done, len(recordings), "Finding recordings")
+        yield from self._once_each([path for path in recordings if path.resolve() not in tabled])
+
+    def _once_each(self, paths: list[Path]) -> list[Source]:
+        sources: list[Source] = []
+        for done, path in enumerate(paths):
+            self.progress(done, len(paths), "Finding recordings")
             try:
-                yield from [] if path.resolve() in tabled else self._in_file(path, self.purposes)
+                sources += self._in_file(path, self.purposes)
             except InputError as error:
                 self.problems.append(str(error))
+        people: dict[str, list[Path]] = {}
+        for source in sources:
+            people.setdefault(source.participant, []).append(source.path)
+        copies: dict[Path, Path] = {}
+        for files in (files for files in people.values() if len(files) > 1):
+            copies |= find_copies({f: own for f in files if (own := _own_recording(f))})
+        self.problems += [f"{copy} repeats {of}, and was left out." for copy, of in copies.items()]
+        return [source for source in sources if source.path not in copies]
 
     def _in_table(self, table: Path) -> Iterator[Source]:
         for (path, participant), trials in read_trial_table(table).items():
