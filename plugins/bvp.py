@@ -71,7 +71,7 @@ class BvpProcessor(CardiacProcessor):
             events={"beat": places / rate_hz},
             traces={"cleaned": cleaned},
             quality=_NOISY if share < 0.7 else GOOD,
-            valid=trusted_samples(window, beats, trusted),
+            valid=None if window.events_only else trusted_samples(window, beats, trusted),
             method="bvp",
         )
 
@@ -91,7 +91,7 @@ class BvpProcessor(CardiacProcessor):
         peaks = feet + np.argmax(dsp.around(cleaned, feet, 0, reach + reach // 3), axis=1)
         amplitudes = cleaned[peaks] - cleaned[feet]
         rises_s = dsp.peak_times_s(cleaned, peaks, window.rate_hz) - dsp.peak_times_s(
-            -cleaned, feet, window.rate_hz
+            cleaned, feet, window.rate_hz, -1
         )
         return features | {
             "pulse_amplitude": np.median(amplitudes),
@@ -118,8 +118,10 @@ def _upstrokes(cleaned: FloatArray, window: Window) -> tuple[FloatArray, IndexAr
     if not len(feet):
         return np.empty(0), peaks, np.empty(0)
     steepest = np.maximum.reduceat(slope, feet)
-    weights = (slope / steepest.max()) ** 3 + 1e-200 * (slope > 0)
-    moments = np.add.reduceat(weights * (np.arange(len(slope)) + 0.5), feet)
+    weights = slope / steepest.max()
+    weights *= weights * weights
+    weights += 1e-200 * (slope > 0)
+    moments = np.add.reduceat(weights * np.arange(0.5, len(slope)), feet)
     middles = moments / np.add.reduceat(weights, feet)
     sizes = np.sqrt(steepest * (cleaned[peaks] - cleaned[feet]))
     whole = (

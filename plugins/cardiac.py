@@ -127,10 +127,10 @@ def relative_strength(
 ) -> FloatArray:
     """Each candidate's size over a typical beat's nearby: the median of each block's largest."""
     block = (places / (block_s * window.rate_hz)).astype(np.intp)
-    opens = np.diff(block, prepend=-1) > 0
-    largest = np.maximum.reduceat(sizes, np.flatnonzero(opens))
+    opens = np.concatenate(([True], block[1:] > block[:-1]))
+    largest = np.maximum.reduceat(sizes, opens.nonzero()[0])
     typical = np.maximum(dsp.moving_quantile(largest, blocks), 0.1 * dsp.quantile(largest))
-    strength: FloatArray = sizes / typical[np.cumsum(opens) - 1]
+    strength: FloatArray = sizes / typical[opens.cumsum() - 1]
     return strength
 
 
@@ -144,59 +144,78 @@ def pick_beats(
     """
     evidence = np.log((np.minimum(strength, 1) + _SOFT) / (least + _SOFT))
     # A T wave or a dicrotic wave is a weak echo of the beat just before it.
-    echo = (np.diff(times_s) < _ECHO_S) & (
-        strength[1:] < _ECHO_SHARE * np.minimum(strength[:-1], 1.5)
+    echo = np.zeros(len(times_s), dtype=bool)
+    echo[1:] = times_s[1:] - times_s[:-1] < _ECHO_S
+    echo[1:] &= strength[1:] < _ECHO_SHARE * np.minimum(strength[:-1], 1.5)
+    evidence[echo] -= _ECHO_COST
+    clear = ((evidence > 0) & (strength > _CLEAR) & ~echo).nonzero()[0]
+    clear = np.concatenate(
+        [clear[:1], clear[1:][times_s[clear[1:]] - times_s[clear[:-1]] > refractory_s]]
     )
-    evidence[1:][echo] -= _ECHO_COST
-    clear_s = times_s[(evidence > 0) & (strength > _CLEAR) & np.append(True, ~echo)]
-    clear_s = clear_s[np.diff(clear_s, prepend=-np.inf) > refractory_s]
-    if len(clear_s) < 3:
-        return np.flatnonzero(np.isin(times_s, clear_s))
-    logs = np.log(np.diff(clear_s))
+    if len(clear) < 3:
+        return clear
+    logs = np.log(times_s[clear[1:]] - times_s[clear[:-1]])
     usual = dsp.moving_quantile(logs, _RHYTHM_BEATS)
     scatter = dsp.moving_quantile(np.abs(logs - usual), _RHYTHM_BEATS, 0.25)
-    live = np.flatnonzero(evidence > -2 * _RHYTHM_COST)
-    times_s, count = times_s[live], len(live)
-    nearby = np.minimum(np.searchsorted(clear_s[1:], times_s), len(logs) - 1)
-    earlier = np.arange(count)[:, None] - np.arange(1, _LOOK_BACK + 1)
-    gaps_s = np.maximum(times_s[:, None] - times_s[np.maximum(earlier, 0)], 1e-3)
-    off = np.log(gaps_s) - usual[nearby, None]
-    costs = _RHYTHM_COST * off**2 / (off**2 + _RHYTHM_WIDTH**2)
-    costs /= 1 + (scatter[nearby, None] / _IRREGULAR) ** 2
+    counted = (evidence > -2 * _RHYTHM_COST).nonzero()[0]
+    # No path gains by a candidate that costs more than the worst interval.
+    ranks = (evidence[counted] > -_RHYTHM_COST).nonzero()[0]
+    live = counted[ranks]
+    nearby = np.minimum(clear[1:].searchsorted(live), len(logs) - 1)
+    earlier = np.arange(len(live)) - np.arange(1, _LOOK_BACK + 1)[:, None]
+    live_s = times_s[live]
+    gaps_s = np.maximum(live_s - live_s.take(earlier, mode="clip"), 1e-3)
+    off = np.square(np.log(gaps_s) - usual[nearby])
+    costs = off / (off + _RHYTHM_WIDTH**2)
+    costs *= _RHYTHM_COST / (1 + (scatter[nearby] / _IRREGULAR) ** 2)
     costs[gaps_s < refractory_s] = np.inf
-    # A path may begin at any candidate, for the price of a missed beat unless it is early.
-    opening = np.where(times_s - times_s[0] < np.exp(usual[0]), 0, -_RHYTHM_COST)
+    costs[ranks - ranks.take(earlier, mode="clip") > _LOOK_BACK] = _RHYTHM_COST
+    # A path may begin or end anywhere, for the price of a missed beat unless that is near an end.
+    opening = -_RHYTHM_COST * (live_s - times_s[counted[0]] >= np.exp(usual[0]))
+    closing = -_RHYTHM_COST * (times_s[counted[-1]] - live_s >= np.exp(usual[-1]))
+    return live[_best_path(evidence[live], costs, opening, closing)]
+
+
+def _best_path(
+    gains: FloatArray, costs: FloatArray, opening: FloatArray, closing: FloatArray
+) -> list[int]:
+    """`costs[k]` is that of coming from k + 1 places back. From further back, it is the most."""
     best: list[float] = []
-    before, leader = [], 0
-    for place, (own, total, row) in enumerate(
-        zip(evidence[live].tolist(), opening.tolist(), costs.tolist(), strict=True)
-    ):
-        source = -1
-        if place > _LOOK_BACK:
-            # Past the look-back, any earlier path goes on at the full cost.
-            far = place - _LOOK_BACK - 1
-            leader = far if best[far] > best[leader] else leader
-            if best[leader] - _RHYTHM_COST > total:
-                total, source = best[leader] - _RHYTHM_COST, leader
-        for step, cost in enumerate(row[:place], start=1):
-            if best[place - step] - cost > total:
-                total, source = best[place - step] - cost, place - step
-        best.append(total + own)
+    before: list[int] = []
+    # The best total so far at each place tells when looking further back is no use.
+    leads: list[float] = []
+    leaders: list[int] = []
+    lookup, lead, leader = costs.data, -np.inf, 0
+    for place, (own, total) in enumerate(zip(gains.tolist(), opening.tolist(), strict=True)):
+        source, back, step = -1, place - 1, 0
+        while back >= 0 and leads[back] > total:
+            if step == _LOOK_BACK:
+                if leads[back] - _RHYTHM_COST > total:
+                    total, source = leads[back] - _RHYTHM_COST, leaders[back]
+                break
+            if (reached := best[back] - lookup[step, place]) > total:
+                total, source = reached, back
+            back, step = back - 1, step + 1
+        total += own
+        if total > lead:
+            leader, lead = place, total
+        best.append(total)
         before.append(source)
-    closing = np.where(times_s[-1] - times_s < np.exp(usual[-1]), 0, -_RHYTHM_COST)
-    path = [int(np.argmax(best + closing))]
-    while before[path[-1]] >= 0:
-        path.append(before[path[-1]])
-    return live[path[::-1]]
+        leads.append(lead)
+        leaders.append(leader)
+    path = [int((best + closing).argmax())]
+    while (source := before[path[-1]]) >= 0:
+        path.append(source)
+    return path[::-1]
 
 
 def likeness(shapes: FloatArray) -> FloatArray:
     """Each beat's correlation with the median beat."""
     shapes = shapes - shapes.mean(axis=1, keepdims=True)
-    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-30
-    template = np.sort(shapes, axis=0)[len(shapes) // 2]
-    template -= template.mean()
-    alike: FloatArray = shapes @ template / (np.linalg.norm(template) + 1e-30)
+    shapes /= np.sqrt(np.vecdot(shapes, shapes))[:, None] + 1e-30
+    template = np.sort(shapes.T.copy())[:, len(shapes) // 2]
+    template = template - template.mean()
+    alike: FloatArray = shapes @ template / (np.sqrt(template @ template) + 1e-30)
     return alike
 
 

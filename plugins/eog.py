@@ -77,7 +77,7 @@ class EogProcessor(Processor):
         # Which way blinks point depends on how the leads were plugged in.
         (up, up_score), (down, down_score) = (self._blinks(s * cleaned, window) for s in (1, -1))
         sign, peaks = (-1, down) if down_score > up_score else (1, up)
-        blinks_s = dsp.peak_times_s(sign * cleaned, peaks, window.rate_hz)
+        blinks_s = dsp.peak_times_s(cleaned, peaks, window.rate_hz, sign)
         return Detections({"blink": blinks_s}, {"cleaned": cleaned}, quality)
 
     def measure(self, window: Window, found: Detections) -> Features:

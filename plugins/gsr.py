@@ -1,8 +1,8 @@
 """Skin conductance: tonic and phasic parts by cvxEDA, and responses from trough to peak."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -54,6 +54,7 @@ class GsrProcessor(Processor):
     lowest_rate_hz = 2.0
     slow = True
     flat_s = 2.5
+    possible = (_OFF_BELOW_US, _SKIN_US[1])
     event_kinds = ("scr",)
     readouts = (Readout("level", "Skin conductance", 2), Readout("scr_rate", "Responses", 0))
     features = (
@@ -97,17 +98,21 @@ class GsrProcessor(Processor):
         # DEAP's form is a resistance without its offset: responses are dips, and 1/x is nonsense.
         signal = -window.samples[0] if window.unit == DEAP_GSR_UNIT else window.samples[0]
         cleaned = dsp.lowpass(signal, window.rate_hz, _SMOOTHING_HZ)
-        tonic, phasic, method = self._decompose(signal, cleaned, window)
-        error = np.sqrt(((signal - tonic - phasic) ** 2).mean()) if np.ptp(signal) else 0.0
         quality = GOOD
         if window.unit == self.unit:
             off = -_OFF_BELOW_US < dsp.quantile(signal) < _OFF_BELOW_US
             quality = _OFF if off else checks.check_range(signal, _SKIN_US, self.unit)
-        peaks = self._find_peaks(signal, cleaned, window) if quality is GOOD else np.empty(0, int)
-        return Detections(
-            events={"scr": dsp.peak_times_s(cleaned, peaks, window.rate_hz)},
+        onsets, peaks = _rises(cleaned)
+        peaks = self._sift(onsets, peaks, signal, cleaned, window) if quality is GOOD else peaks[:0]
+        events = {"scr": dsp.peak_times_s(cleaned, peaks, window.rate_hz)}
+        found = Detections(events, {"cleaned": cleaned}, quality, derived={"onsets": onsets})
+        if window.events_only:
+            return found
+        tonic, phasic, method = self._decompose(signal, cleaned, window)
+        error = np.sqrt(((signal - tonic - phasic) ** 2).mean()) if np.ptp(signal) else 0.0
+        return replace(
+            found,
             traces={"cleaned": cleaned, "tonic": tonic, "phasic": phasic},
-            quality=quality,
             method=method,
             diagnostics={"reconstruction_error": float(error / signal.std()) if error else 0.0},
         )
@@ -139,9 +144,6 @@ class GsrProcessor(Processor):
         each = _responses(window, found)
         return {"amplitude": each.amplitude, "rise_s": each.rise_s, "recovery_s": each.recovery_s}
 
-    def for_events(self) -> Self:
-        return self.model_copy(update={"decomposition": "filter"})
-
     def _decompose(
         self, signal: FloatArray, cleaned: FloatArray, window: Window
     ) -> tuple[FloatArray, FloatArray, str]:
@@ -153,8 +155,15 @@ class GsrProcessor(Processor):
         tonic = dsp.lowpass(cleaned, window.rate_hz, _TONIC_HZ)
         return tonic, cleaned - tonic, "filter"
 
-    def _find_peaks(self, signal: FloatArray, cleaned: FloatArray, window: Window) -> IndexArray:
-        onsets, peaks = _rises(cleaned)
+    def _sift(
+        self,
+        onsets: IndexArray,
+        peaks: IndexArray,
+        signal: FloatArray,
+        cleaned: FloatArray,
+        window: Window,
+    ) -> IndexArray:
+        """The peaks of those rises that are responses."""
         rise_s = (peaks - onsets) / window.rate_hz
         plausible = (rise_s >= _RISE_S[0]) & (rise_s <= _RISE_S[1])
         plausible &= dsp.unbroken(window.valid[0], np.maximum(onsets - 1, 0), peaks + 1)
@@ -184,7 +193,10 @@ def _rises(cleaned: FloatArray) -> tuple[IndexArray, IndexArray]:
     ):
         steepest = valley = first
         for index in range(first + 1, stop):
-            if slopes[valley] < _VALLEY * min(slopes[steepest], slopes[index]):
+            if (
+                slopes[valley] < _VALLEY * slopes[index]
+                and slopes[valley] < _VALLEY * slopes[steepest]
+            ):
                 rises.append(_trimmed(slopes, first, steepest, valley))
                 first, steepest, valley = valley, index, index
             elif slopes[index] > slopes[steepest]:
@@ -211,7 +223,7 @@ def _trimmed(slopes: list[float], first: int, steepest: int, stop: int) -> tuple
 def _responses(window: Window, found: Detections) -> _Responses:
     """Describe the response at each peak, whether we found it or a user placed it."""
     cleaned, peaks_s = found.traces["cleaned"], found.events["scr"]
-    peaks, (starts, _) = window.index_of(peaks_s), _rises(cleaned)
+    peaks, starts = window.index_of(peaks_s), found.derived["onsets"]
     earliest = np.maximum(peaks - round(_RISE_S[1] * window.rate_hz), 0)
     onsets = np.maximum(np.append(0, starts)[np.searchsorted(starts, peaks)], earliest)
     amplitude = cleaned[peaks] - cleaned[onsets]

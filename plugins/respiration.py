@@ -85,7 +85,7 @@ class RespirationProcessor(Processor):
         )
         depths = sharp[tops] - sharp[troughs]
         inspiration_s = dsp.peak_times_s(sharp, tops, window.rate_hz) - dsp.peak_times_s(
-            -sharp, troughs, window.rate_hz
+            sharp, troughs, window.rate_hz, -1
         )
         features |= {
             "rate": 60 / lengths_s.mean(),

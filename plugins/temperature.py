@@ -29,6 +29,7 @@ class TemperatureProcessor(Processor):
     lowest_rate_hz = 0.1
     slow = True
     flat_s = 30.0
+    possible = (1.0, 60.0)
     readouts = (Readout("level", "Temperature", 2),)
     features = (
         Feature("level", "{unit}", "Mean of the smoothed temperature"),

@@ -68,7 +68,7 @@ def hum_ratio(samples: FloatArray, rate_hz: float, mains_hz: tuple[float, ...]) 
     audible = [round(hertz) for hertz in mains_hz if hertz + 3 < rate_hz / 2]
     if not audible or count < length:
         return np.zeros(len(samples))
-    starts = np.linspace(0, count - length, _HUM_SECONDS).astype(int)
+    starts = [step * (count - length) // (_HUM_SECONDS - 1) for step in range(_HUM_SECONDS)]
     pieces = np.stack([samples[:, start : start + length] for start in starts], axis=1)
     power = (np.abs(dsp.fourier(pieces, rate_hz)).astype(float) ** 2).sum(axis=1)
     peak = np.max([power[:, hertz - 1 : hertz + 2].sum(axis=1) for hertz in audible], axis=0)

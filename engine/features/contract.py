@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,6 +99,7 @@ class Window:
     What was left out is bridged by a straight line and False in `valid`. Features describe
     `span_s`. Around a short trial, which begins at `onset_s`, the window holds more, to detect on.
     `verdicts` come from the checks that all signals share; `hum` is mains power over the rest.
+    With `events_only`, nothing is read but the events and a bad verdict, so the rest may be spared.
     """
 
     samples: FloatArray
@@ -111,6 +112,7 @@ class Window:
     verdicts: tuple[Verdict, ...]
     hum: FloatArray
     mains_hz: tuple[float, ...]
+    events_only: bool = False
 
     @property
     def unit(self) -> str:
@@ -178,6 +180,7 @@ class Processor(BaseModel):
     shortest_s: ClassVar[float] = 2.5
     slow: ClassVar[bool] = False
     flat_s: ClassVar[float] = 2.0
+    possible: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
     single_precision: ClassVar[bool] = False
     shared_modality: ClassVar[str] = ""
     priority: ClassVar[int] = 0
@@ -204,10 +207,6 @@ class Processor(BaseModel):
     ) -> Mapping[str, FloatArray]:
         """Further columns for the event table, each with a value for every event of `kind`."""
         return {}
-
-    def for_events(self) -> Self:
-        """With settings that find the same events, and spare work that only features need."""
-        return self
 
     def reference_of(self, channels: Sequence[Channel]) -> str:
         """The electrical reference that its features have."""

@@ -1,7 +1,9 @@
 """Every beat, breath, response, blink and burst of a recording."""
 
 import math
+from bisect import bisect
 from collections.abc import Callable
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from affectscope.engine.features.contract import Level
@@ -11,7 +13,7 @@ from affectscope.engine.features.rows import runs_of
 from affectscope.engine.features.settings import ProcessingSettings
 from affectscope.engine.features.span import Analyser, Wanted
 from affectscope.engine.progress import Progress, no_progress
-from affectscope.engine.recording import ChannelRef, Recording
+from affectscope.engine.recording import Recording
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 _PIECE_S, _MARGIN_S = 120.0, 15.0
 # Two pieces may time one event a little differently, so they meet where it cannot count twice.
 _SAME_S = 0.1
+_TIME = attrgetter("time_s")
 
 
 def find_events(
@@ -32,11 +35,8 @@ def find_events(
 
     `on_notice` hears of channels and processors that gave fewer events than they should.
     """
-    settings = settings or ProcessingSettings()
-    finders = {name: p.for_events() for name, p in processors(settings).items() if p.event_kinds}
-    own = {name: finder.model_dump(mode="json") for name, finder in finders.items()}
-    settings = settings.model_copy(update={"processors": own})
-    analyser = Analyser(recording, settings, signals={each.signal for each in finders.values()})
+    signals = {each.signal for each in processors(settings).values() if each.event_kinds}
+    analyser = Analyser(recording, settings, signals=signals)
     pieces = [
         (start_s + step * (stop_s - start_s) / count, (stop_s - start_s) / count, start_s, stop_s)
         for start_s, stop_s, _ in runs_of(recording)
@@ -45,7 +45,6 @@ def find_events(
     ]
     events: list[Event] = []
     faults: dict[tuple[str, str], list[float]] = {}
-    latest_s: dict[tuple[ChannelRef, str], float] = {}
     for done, (onset_s, duration_s, earliest_s, last_s) in enumerate(pieces):
         progress(done, len(pieces), "Finding events")
         start_s = max(earliest_s, onset_s - _MARGIN_S)
@@ -56,16 +55,28 @@ def find_events(
         for ref, verdict in result.verdicts.items():
             if verdict.level is Level.BAD:
                 faults.setdefault((ref.label, verdict.reason.partition(":")[0]), []).append(onset_s)
-        for event in result.events:
-            after_s = max(onset_s - _SAME_S, latest_s.get((event.channel, event.kind), -math.inf))
-            if after_s < event.time_s < onset_s + duration_s + _SAME_S:
-                events.append(event)
-                latest_s[event.channel, event.kind] = event.time_s + _SAME_S
+        first, fresh, stop = (
+            bisect(result.events, edge_s, key=_TIME)
+            for edge_s in (onset_s - _SAME_S, onset_s + 2 * _SAME_S, onset_s + duration_s + _SAME_S)
+        )
+        seam = events[bisect(events, onset_s - 2 * _SAME_S, key=_TIME) :]
+        own = [event for event in result.events[first:fresh] if not _repeats(event, seam)]
+        events[len(events) - len(seam) :] = sorted(
+            seam + own + result.events[fresh:stop], key=_TIME
+        )
     for (label, fault), onsets_s in faults.items():
         where = f"{len(onsets_s)} of {len(pieces)} stretches, the first at {onsets_s[0]:.0f} s"
         on_notice(f"{label}: {fault}, in {where}.")
     progress(len(pieces), len(pieces), "Finding events")
-    return sorted(events, key=lambda event: event.time_s)
+    return events
+
+
+def _repeats(event: Event, earlier: list[Event]) -> bool:
+    return any(
+        (one.channel, one.kind) == (event.channel, event.kind)
+        and event.time_s <= one.time_s + _SAME_S
+        for one in earlier
+    )
 
 
 def event_table(events: list[Event]) -> "pd.DataFrame":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -110,6 +111,8 @@ def _measure(
         todo = [work[place] for place in pending]
         results = map_jobs(run_job, todo, jobs=jobs, progress=progress, activity="Measuring")
         for place, result in zip(pending, results, strict=True):
+            # Loaded while the workers are busy, pandas does not hold up the end.
+            import_module("affectscope.engine.features.table")
             if isinstance(result, str):
                 problems.append(result)
             else:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +11,13 @@ from affectscope.engine.features.contract import Verdict
 from affectscope.engine.recording import ChannelRef, Excerpt, FloatArray
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     """A burst is timed at its onset, and every other built-in kind at its peak."""
 
     time_s: float
     channel: ChannelRef
     kind: str
-    details: Mapping[str, float] = field(default_factory=dict)
+    details: Mapping[str, float]
 
 
 @dataclass(frozen=True, eq=False)

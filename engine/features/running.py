@@ -60,16 +60,18 @@ class Detected:
         narrowed = self.found.valid
         return self.window.valid if narrowed is None else self.window.valid & narrowed
 
-    def events(self) -> Iterator[Event]:
+    def events(self) -> list[Event]:
         """Those in the measured span."""
         window, clock, channel = self.window, self.clock, self.assignment.refs[0]
+        events: list[Event] = []
         for kind, times_s in self.found.events.items():
             described = self.assignment.processor.describe_events(window, self.found, kind)
-            details = {name: column.tolist() for name, column in described.items()}
-            placed = (clock.start_s + times_s * clock.stretch).tolist()
-            for index in np.flatnonzero(window.holds(times_s)).tolist():
-                own = {name: column[index] for name, column in details.items()}
-                yield Event(placed[index], channel, kind, own)
+            inside = window.holds(times_s)
+            placed = (clock.start_s + times_s[inside] * clock.stretch).tolist()
+            rows = zip(*(column[inside].tolist() for column in described.values()), strict=True)
+            details = [dict(zip(described, row, strict=True)) for row in rows]
+            events += map(Event, placed, repeat(channel), repeat(kind), details or repeat({}))
+        return events
 
     def traces(self) -> Iterator[Trace]:
         window, refs = self.window, self.assignment.refs

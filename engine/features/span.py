@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from enum import Flag, auto
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ _Span = tuple[float, float]
 
 
 class Wanted(Flag):
-    """The parts of a result to fill in, beside the verdicts."""
+    """The parts of a result to fill in, beside the verdicts. With events alone, warnings may be missing."""
 
     FEATURES = auto()
     EVENTS = auto()
@@ -161,7 +162,8 @@ class Analyser:
             first_s, last_s = (measured or {}).get(signal, (start_s, stop_s))
             left_out = marked + moved if signal in self.settings.movement_signals else marked
             span_s = (first_s - start_s, last_s - start_s)
-            cut = Cut(excerpts[each.stream.name], stop_s - start_s, span_s, lead_s, left_out)
+            excerpt, events_only = excerpts[each.stream.name], wanted is Wanted.EVENTS
+            cut = Cut(excerpt, stop_s - start_s, span_s, lead_s, left_out, events_only)
             watch.on_processor(each.name)
             outcome = self._run(each, cut, result, wanted)
             result.verdicts.update(zip(each.refs, outcome.verdicts, strict=True))
@@ -172,7 +174,7 @@ class Analyser:
             watch.on_failure(name, message)
         if Wanted.FEATURES in wanted:
             _gather(outcomes, result)
-        result.events.sort(key=lambda event: event.time_s)
+        result.events.sort(key=attrgetter("time_s"))
         return result
 
     def _run(self, each: Assignment, cut: Cut, result: SpanResult, wanted: Wanted) -> Outcome:

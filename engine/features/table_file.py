@@ -1,6 +1,8 @@
 """A feature table on disk: a CSV for people, and a Parquet companion for the rest."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -76,7 +78,7 @@ def write_table(
     check_target(path, overwrite=overwrite)
     described = table.frame.drop(columns=table.feature_names)
     for name in described.select_dtypes(exclude=["number", "bool"]):
-        described[name] = described[name].map(guard_text)
+        described[name] = described[name].map(cache(guard_text))
     parts = [described.rename(columns=guard_text)]
     for kind in dict.fromkeys(values):
         raw = kind == "raw"
@@ -102,14 +104,16 @@ def write_table(
         return pa.table(columns)
 
     places = windows[_PLACE].astype(dict(zip(_PLACE, (str, str, str, float, float), strict=True)))
-    stored = arrow([places, windows[table.feature_names]])
-    stored = stored.replace_schema_metadata({"affectscope": context.model_dump_json()})
     with (
         whole_file(path, overwrite=overwrite) as draft,
         whole_file(companion_of(path), overwrite=overwrite) as companion,
+        ThreadPoolExecutor(1) as beside,
     ):
-        arrow_csv.write_csv(arrow(parts), draft)
+        writing = beside.submit(arrow_csv.write_csv, arrow(parts), draft)
+        stored = arrow([places, windows[table.feature_names]])
+        stored = stored.replace_schema_metadata({"affectscope": context.model_dump_json()})
         parquet.write_table(stored, companion, use_dictionary=False, write_statistics=False)
+        writing.result()
 
 
 def read_table(path: Path) -> "FeatureTable":

@@ -47,12 +47,13 @@ def tabulate(
         )
         for each, row in rows
     ]
-    baselines = [
-        (_place(each, window) | {"baseline": key}, window)
-        for each in measured
-        for key, windows in each.baselines.items()
-        for window in windows
-    ]
+    # Several files may share one baseline.
+    baselines: dict[tuple[str, float], tuple[_Record, Measurement]] = {}
+    for each in measured:
+        for key, windows in each.baselines.items():
+            for window in windows:
+                record = _place(each, window) | {"baseline": key}
+                baselines.setdefault((key, window.span.onset_s), (record, window))
     history = [
         (_place(each, window), window)
         for each in (measured if window_s else ())
@@ -67,9 +68,7 @@ def tabulate(
     return FeatureTable(
         frame=typed(_frame(records, [*COLUMNS, *own.values(), *notes], names), tuple(own.values())),
         feature_names=names,
-        baseline_windows=_frame(baselines, ["baseline", *placed], names).drop_duplicates(
-            ["baseline", "onset_s"], ignore_index=True
-        ),
+        baseline_windows=_frame(list(baselines.values()), ["baseline", *placed], names),
         history=_frame(history, placed, names),
         settings=settings,
         window_s=window_s,
@@ -157,7 +156,9 @@ def typed(frame: "pd.DataFrame", user_columns: Sequence[str]) -> "pd.DataFrame":
         kind = COLUMNS.get(name) or NOTE_COLUMNS.get(name.partition("_")[0] + "_")
         if name in user_columns:
             kind = str if any(isinstance(cell, str) for cell in frame[name]) else float
-        if kind is str:
+        if kind is str and frame[name].dtype == "str":
+            frame[name] = frame[name].fillna("")
+        elif kind is str:
             frame[name] = frame[name].astype(object).fillna("").map(_text).astype(str)
         elif kind and "." not in name:
             frame[name] = frame[name].astype(kind)

@@ -19,6 +19,8 @@ _BLOCK_SAMPLES = 1 << 20
 # No sensor gives this much, and its fourth power would not fit in single precision.
 _LARGEST = 1e12
 _NEARLY_WHOLE = 0.9
+# A sensor takes this long to lose its contact, and to settle once it has it again.
+_DROPOUT_MARGIN_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Cut:
     span_s: tuple[float, float]
     onset_s: float
     left_out: Sequence[LeftOut]
+    events_only: bool
 
     def samples(self, start_s: float, stop_s: float) -> slice:
         per_second = self.excerpt.length / self.duration_s
@@ -40,7 +43,7 @@ def make_window(assignment: Assignment, cut: Cut, settings: ProcessingSettings) 
     """Convert, check, bridge and resample. The result depends on the cut's samples alone."""
     processor, rate_hz = assignment.processor, assignment.stream.rate_hz
     mains_hz = (float(settings.mains_hz),) if settings.mains_hz else (50.0, 60.0)
-    electrical = quantity_of(processor.unit) == "voltage"
+    may_hum = not cut.events_only and quantity_of(processor.unit) == "voltage"
     recorded = _read(assignment, cut.excerpt)
     step = max(4, _BLOCK_SAMPLES // cut.excerpt.length // 4 * 4)
     blocks, masks, hums, verdicts = [], [], [], []
@@ -53,7 +56,7 @@ def make_window(assignment: Assignment, cut: Cut, settings: ProcessingSettings) 
         precision = np.float32 if processor.single_precision else np.float64
         varying: FloatArray = np.empty(samples.shape, precision)
         np.subtract(samples, samples[:, :1], out=varying, casting="same_kind")
-        hum = checks.hum_ratio(varying, rate_hz, mains_hz if electrical else ())
+        hum = checks.hum_ratio(varying, rate_hz, mains_hz if may_hum else ())
         varying, working_hz = _at_working_rate(varying, rate_hz, processor)
         blocks.append(varying if processor.single_precision else varying + level)
         masks.append(_thinned(valid, varying.shape[1], rate_hz / working_hz))
@@ -74,6 +77,7 @@ def make_window(assignment: Assignment, cut: Cut, settings: ProcessingSettings) 
         verdicts=tuple(verdicts),
         hum=np.concatenate(hums),
         mains_hz=mains_hz,
+        events_only=cut.events_only,
     )
 
 
@@ -110,7 +114,10 @@ def _screen(
     least_still = max(3, round(assignment.processor.flat_s * assignment.stream.rate_hz))
     repeats = samples[:, 1:] == samples[:, :-1]
     # Nearly every channel is whole and hardly repeats a value, and needs no closer look.
-    ordinary = (lowest > -_LARGEST) & (highest < _LARGEST) & (not cut.left_out)
+    least, most = assignment.processor.possible
+    ordinary = (
+        (lowest > max(least, -_LARGEST)) & (highest < min(most, _LARGEST)) & (not cut.left_out)
+    )
     few_repeats = min(least_still - 1, 0.01 * samples.shape[1])
     verdicts = []
     for row, place in enumerate(places):
@@ -149,6 +156,8 @@ def _screen_channel(
             lost = losses.setdefault(left.cause, np.zeros_like(valid))
             lost[cut.samples(left.start_s, left.stop_s)] = True
     valid = ~np.logical_or.reduce(list(losses.values()))
+    losses["dropouts"] = _dropouts(assignment, place, samples, valid)
+    valid &= ~losses["dropouts"]
     verdict = checks.check_clipping(samples[valid], slow=slow) if valid.any() else GOOD
     share = np.count_nonzero(valid[span]) / max(1, len(valid[span]))
     if share < max(_NEARLY_WHOLE, min_usable):
@@ -157,6 +166,18 @@ def _screen_channel(
         reason = f"{cause.capitalize()}: only {math.floor(100 * share)}% of the window is usable"
         verdict = verdict.or_worse(Verdict(level, reason))
     return valid, verdict
+
+
+def _dropouts(
+    assignment: Assignment, place: int, samples: FloatArray, valid: BoolArray
+) -> BoolArray:
+    """None where most of the signal is impossible: then the processor says why."""
+    least, most = assignment.processor.possible
+    impossible = ((samples < least) | (samples > most)) & valid
+    in_unit = assignment.channels[place].unit == assignment.processor.unit
+    if in_unit and 0 < 2 * np.count_nonzero(impossible) < np.count_nonzero(valid):
+        return dsp.widen(impossible, assignment.stream.rate_hz, _DROPOUT_MARGIN_S)
+    return np.zeros_like(valid)
 
 
 def _bridged(samples: FloatArray, valid: BoolArray) -> FloatArray:
@@ -179,7 +200,8 @@ def _at_working_rate(
     # The mean of each block's middle half: spikes drop out, and steps do not ring.
     size = min(int(rate_hz / processor.working_rate_hz + 0.05), samples.shape[1])
     whole = samples[:, : samples.shape[1] // size * size].reshape(len(samples), -1, size)
-    return np.sort(whole)[..., size // 4 : size - size // 4].mean(axis=-1), rate_hz / size
+    middle = np.sort(whole)[..., size // 4 : size - size // 4]
+    return np.einsum("ijk->ij", middle) / middle.shape[-1], rate_hz / size
 
 
 def _thinned(valid: BoolArray, count: int, step: float) -> BoolArray:

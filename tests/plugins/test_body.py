@@ -70,6 +70,14 @@ def test_a_coarse_thermometer_is_neither_flat_nor_clipped():
         assert not analyse(one_channel("temperature", samples, 4, "°C")).reasons
 
 
+def test_a_thermometers_error_values_are_left_out():
+    samples = np.linspace(33, 33.2, 240)
+    samples[:4], samples[100] = 382.18, 0
+    features = analyse(one_channel("temperature", samples, 4, "°C")).features
+    assert features["temperature.level"] == pytest.approx(33.1, abs=0.01)
+    assert features["temperature.range"] == pytest.approx(0.2, abs=0.02)
+
+
 def test_fahrenheit_declared_as_celsius_is_implausible():
     result = analyse(one_channel("temperature", np.linspace(91, 92, 240), 4, "°C"))
     assert result.reasons["temperature.level"].startswith("Implausible unit")

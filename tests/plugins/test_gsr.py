@@ -91,3 +91,16 @@ def test_the_split_agrees_with_neurokit_at_the_full_rate(data):
         *spans["wrist, 4 Hz, 60 s"][:5],
     ):
         assert min(cvxeda_agreement(samples, rate_hz)) > 0.995
+
+
+@pytest.mark.parametrize("lost", [slice(0, 1), slice(1700, 1790)])
+def test_a_dropout_is_left_out_and_is_no_response(lost):
+    """An Empatica E4 begins every recording with a 0."""
+    samples = skin(THREE)
+    whole = analyse(one_channel("gsr", samples.copy(), 32, "µS"))
+    samples[lost] = 0
+    result = analyse(one_channel("gsr", samples, 32, "µS"))
+    assert len(result.events) == 3
+    assert 0.9 < result.usable["gsr"] < 1
+    for name in ("gsr.level_range", "gsr.phasic_max", "gsr.tonic_mean"):
+        assert result.features[name] == pytest.approx(whole.features[name], rel=0.03)

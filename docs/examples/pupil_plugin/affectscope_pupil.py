@@ -8,6 +8,7 @@ from affectscope.engine.features.contract import (
     Detections,
     Feature,
     Features,
+    Missing,
     Processor,
     Readout,
     Window,
@@ -37,5 +38,7 @@ class PupilProcessor(Processor):
         return Detections(traces={"cleaned": smooth}, quality=quality, valid=seen[None])
 
     def measure(self, window: Window, found: Detections) -> Features:
-        smooth = window.kept(found.traces["cleaned"])
+        smooth = window.kept(found.traces["cleaned"])[window.kept(found.valid[0])]
+        if not len(smooth):
+            return dict.fromkeys(("diameter", "dilation"), Missing("The eye was shut throughout"))
         return {"diameter": smooth.mean(), "dilation": smooth.max() - smooth.mean()}
