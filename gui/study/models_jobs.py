@@ -15,15 +15,15 @@ if TYPE_CHECKING:
 
 
 class Job(Enum):
-    """A title, and what the user gets."""
+    """A title, and what the user gets. A comparison has the name that the engine gives it."""
 
     TRAIN = ("Train a model", "Cross-validates, trains on all rows, and adds it to the library.")
     EVALUATE = ("Evaluate", "Cross-validates beside the baselines, and keeps no model.")
     CALIBRATE = ("Calibrate to one person", "A personal model from one person's rated trials.")
     ABLATIONS = ("Compare networks", "The hybrid, its ablations, a wide CNN and a linear model.")
     MODALITIES = ("Compare signals", "Each modality alone, and each left out.")
-    GAMMAS = ("Sweep focal gamma", "The same network with five focal losses.")
-    AUDIT = ("Leakage audit", "The invalid scores that two common mistakes would give here.")
+    GAMMA = ("Sweep focal gamma", "The same network with five focal losses.")
+    LEAKAGE = ("Leakage audit", "The invalid scores that two common mistakes would give here.")
 
     @property
     def makes_model(self) -> bool:
@@ -72,13 +72,7 @@ def carry_out(
     elif job is Job.EVALUATE:
         scored = {recipe.title: run(evaluate, recipe, **folds)}
     else:
-        compare = {
-            Job.ABLATIONS: comparisons.ablations,
-            Job.MODALITIES: comparisons.modality_scores,
-            Job.GAMMAS: comparisons.gamma_sweep,
-            Job.AUDIT: comparisons.leakage_audit,
-        }[job]
-        scored = run(compare, recipe, **folds)
+        scored = run(comparisons.COMPARISONS[job.name.lower()], recipe, **folds)
     for title, evaluation in reversed(scored.items()):
         log_run(title, evaluation, table.window_s)
     return len(scored)

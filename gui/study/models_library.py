@@ -40,7 +40,8 @@ class LibraryView(QWidget):
         self._context = context
         self.entries: list[LibraryEntry] = []
         self.tasks = TaskBar(self)
-        self.names = QListWidget(maximumWidth=230)
+        self.names = QListWidget()
+        self.names.setMaximumWidth(230)
         self.names.currentRowChanged.connect(self._show_card)
         self.card = QTextBrowser(openLinks=False)
         self.card.document().setDocumentMargin(14)

@@ -44,7 +44,8 @@ class RunsView(QSplitter):
         super().__init__(Qt.Orientation.Vertical)
         self.setObjectName("model_runs")
         self.runs: list[Run] = []
-        self.table = QTreeWidget(rootIsDecorated=False)
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
         self.table.setHeaderLabels(_HEADINGS)
         self.table.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.table.itemSelectionChanged.connect(self._offer_figures)
