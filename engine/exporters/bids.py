@@ -20,7 +20,7 @@ from affectscope.engine.exporters.event_table import (
     write_events,
 )
 from affectscope.engine.exporters.event_text import on_one_line
-from affectscope.engine.exporters.events import events_of, with_events
+from affectscope.engine.exporters.events import events_of
 from affectscope.engine.exporters.grid import (
     Grid,
     events_end_s,
@@ -85,7 +85,7 @@ def write_bids(recording: Recording, root: Path, job: Job, *, names: BidsNames) 
             _named(base, "events.json"),
             sidecar | ({} if described else {"Simulated": recording.simulated}),
         )
-    return lambda: _read_back(with_events(recording, events, {}), grids, description, base, job)
+    return lambda: check_marks(recording, events, _read_back(grids, description, base, job))
 
 
 def read_bids_export(path: Path) -> Recording | None:
@@ -159,9 +159,8 @@ def _with_status(stream: StreamDescription, table: Path) -> StreamDescription:
     return replace(stream, channels=tuple(replace(c, bad=name in bad) for c, name in marked))
 
 
-def _read_back(
-    expected: Recording, grids: Sequence[Grid], description: Description, base: Path, job: Job
-) -> None:
+def _read_back(grids: Sequence[Grid], description: Description, base: Path, job: Job) -> Recording:
+    """Check the samples, and give the recording that was found."""
     found = _read(description, base, base)
     for grid, described, stream in zip(grids, description.streams, found.streams, strict=True):
         path = _named(base, described.file)
@@ -172,4 +171,4 @@ def _read_back(
             )
         else:
             check_physio(grid, path, job)
-    check_marks(expected, found)
+    return found

@@ -18,7 +18,7 @@ from affectscope.engine.exporters.event_table import (
     write_rows,
 )
 from affectscope.engine.exporters.event_text import on_one_line
-from affectscope.engine.exporters.events import Event, EventKind, events_of, with_events
+from affectscope.engine.exporters.events import Event, EventKind, events_of
 from affectscope.engine.exporters.gather import BLOCK_VALUES, Gathered, Stretch
 from affectscope.engine.exporters.grid import is_markers, renumbered
 from affectscope.engine.exporters.names import file_labels, labels_of
@@ -79,7 +79,7 @@ def write_csv_files(recording: Recording, path: Path, job: Job) -> ReadBack:
         require(Description.beside(path.with_suffix(".json")) == description, "the description")
         _check_samples(streams, path, description, job)
         found = description.recording((), _events(path, description), path, "CSV")
-        check_marks(with_events(recording, events, {}), found)
+        check_marks(recording, events, found)
 
     return read_back
 

@@ -15,7 +15,7 @@ from affectscope.engine.exporters.drafts import require_room
 from affectscope.engine.exporters.edf_records import TICKS_PER_S, Notes, Records, choose_records
 from affectscope.engine.exporters.edf_scale import Digitizer, Scale, Survey, coarse_rows
 from affectscope.engine.exporters.event_text import number_text, on_one_line
-from affectscope.engine.exporters.events import Event, EventKind, events_of, with_events
+from affectscope.engine.exporters.events import Event, EventKind, events_of
 from affectscope.engine.exporters.gather import BLOCK_VALUES, Gathered, Stretch
 from affectscope.engine.exporters.grid import Grid, events_end_s, gridded_streams, note_placement
 from affectscope.engine.exporters.names import labels_of
@@ -77,7 +77,7 @@ def write_edf(recording: Recording, path: Path, job: Job, *, sample_bytes: int =
     with path.open("wb") as file:
         file.write(_header(recording, parts, records, notes, sample_bytes))
         _write_records(file, parts, records, notes, sample_bytes, job)
-    return lambda: _read_back(with_events(recording, notes.events, {}), parts, records, path, job)
+    return lambda: check_marks(recording, notes.events, _read_back(parts, records, path, job))
 
 
 def _with_date_in_range(recording: Recording, job: Job) -> Recording:
@@ -196,16 +196,15 @@ def _write_records(
         file.write(out.data)
 
 
-def _read_back(
-    expected: Recording, parts: Sequence[_Part], records: Records, path: Path, job: Job
-) -> None:
+def _read_back(parts: Sequence[_Part], records: Records, path: Path, job: Job) -> Recording:
+    """Check the samples, and give the recording that was found."""
     found = read_edf(path)
     require([s.name for s in found.regular_streams] == [part.name for part in parts], "the streams")
     for part, stream in zip(parts, found.regular_streams, strict=True):
         # The floor allows for a range so narrow that float64 cannot tell its steps apart.
         steps = [max(scale.step, 4 * math.ulp(scale.zero)) for scale in part.scales]
         check_stream(_without_holes(part, records), stream, job.progress, steps)
-    check_marks(expected, found)
+    return found
 
 
 def _without_holes(part: _Part, records: Records) -> Stream:

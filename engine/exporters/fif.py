@@ -17,7 +17,7 @@ from mne.io.constants import FIFF
 from affectscope.engine.exporters.description import Description, StreamDescription
 from affectscope.engine.exporters.drafts import require_room
 from affectscope.engine.exporters.event_text import event_text, on_one_line, parse_event
-from affectscope.engine.exporters.events import Event, events_of, with_events
+from affectscope.engine.exporters.events import Event, events_of
 from affectscope.engine.exporters.gather import BLOCK_VALUES
 from affectscope.engine.exporters.grid import (
     Grid,
@@ -95,7 +95,7 @@ def write_fif(recording: Recording, path: Path, job: Job) -> ReadBack:
         assert found is not None
         for grid, stream in zip(grids, found.streams, strict=True):
             check_stream(grid.held_by_file(length), stream, job.progress, share=FLOAT32_STEP)
-        check_marks(with_events(recording, events, {}), found, 0.5 / rate_hz)
+        check_marks(recording, events, found, 0.5 / rate_hz)
 
     return read_back
 

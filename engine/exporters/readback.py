@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from affectscope.engine.errors import InputError
+from affectscope.engine.exporters.events import Event, with_events
 from affectscope.engine.exporters.gather import blocks
 from affectscope.engine.progress import Progress
-from affectscope.engine.recording import Recording, SampleArray, Stream
+from affectscope.engine.recording import ChannelRef, Recording, SampleArray, Stream
 
 ReadBack = Callable[[], None]
 """What a writer returns: it reads the files again, and raises InputError if they are wrong."""
@@ -61,8 +62,12 @@ def check_channels(expected: Stream, found: Stream) -> None:
     require(kinds(expected) == kinds(found), f"the channels of {expected.name}")
 
 
-def check_marks(expected: Recording, found: Recording, tolerance_s: float = 1e-6) -> None:
-    """Annotations, trials and estimates come back with their labels, at their times."""
+def check_marks(
+    recording: Recording, events: Sequence[Event], found: Recording, tolerance_s: float = 1e-6
+) -> None:
+    """The events that were written come back with their labels, at their times."""
+    refs = {name: ChannelRef("", name) for event in events for name in event.channels}
+    expected = with_events(recording, events, refs)
     require(found.simulated == expected.simulated, "whether it is simulated")
     for what, wanted, got in zip(
         ("annotations", "trials", "estimates"), _marks(expected), _marks(found), strict=True
@@ -73,8 +78,10 @@ def check_marks(expected: Recording, found: Recording, tolerance_s: float = 1e-6
 
 
 def _marks(recording: Recording) -> list[Sequence[tuple[str, float]]]:
+    # Once for each channel, because EDF joins annotations that differ only in their channel.
+    per_channel = [mark for mark in recording.annotations for _ in mark.channels or [None]]
     return [
-        sorted((f"{mark.kind} {mark.label}", mark.onset_s) for mark in recording.annotations),
+        sorted((f"{mark.kind} {mark.label}", mark.onset_s) for mark in per_channel),
         sorted((trial.label, trial.onset_s) for trial in recording.trials),
         sorted(("", estimate.time_s) for estimate in recording.estimates),
     ]

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ class Noise:
         self.loop = np.random.default_rng(1).normal(0, 20, (CHANNELS, 10_007)).astype(np.float32)
 
     def read(self, first, stop, rows=None):
-        block = self.loop.take(np.arange(first, stop), axis=1, mode="wrap")
+        block = self.loop[:, np.arange(first, stop) % self.loop.shape[1]]
         return block if rows is None else block[list(rows)]
 
 
@@ -107,6 +108,10 @@ def format_figures(scratch, source):
         options = {"format": "BrainVision", "event_id": {"stimulus": 1}, "verbose": "error"}
         mne_bids.write_raw_bids(raw(), place, **options)
 
+    def write_alone(recording, format):
+        (out := scratch / f"ours.{format}").unlink(missing_ok=True)
+        writer_for(format)(recording, scratch if format == Format.BIDS else out, Job())
+
     quiet = {"overwrite": True, "verbose": "error"}
     peers = {
         Format.BDF: ("MNE export", lambda: raw().export(scratch / "theirs.bdf", **quiet)),
@@ -115,8 +120,7 @@ def format_figures(scratch, source):
     }
     recording = read(source)
     for format, (name, peer) in peers.items():
-        out = scratch if format == Format.BIDS else scratch / f"ours.{format}"
-        ours_s = seconds(lambda f=format, o=out: writer_for(f)(recording, o, Job()), 2)
+        ours_s = seconds(partial(write_alone, recording, format), 2)
         yield Figure(
             f"{format.upper()}, 6 min, read-back aside",
             "Python",

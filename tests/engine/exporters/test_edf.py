@@ -12,6 +12,7 @@ from affectscope.engine.recording import (
     Annotation,
     ArraySource,
     Channel,
+    ChannelRef,
     Recording,
     Segment,
     Stream,
@@ -80,6 +81,23 @@ def test_what_edf_cannot_spell_is_written_and_listed(tmp_path):
     for change in ("µS → uS", "°C → degC", "right hand → BIO Skin condu~2", "BAD_missing"):
         assert change in " ".join(result.changes)
     assert read(path).streams[0].channels == tuple(channels)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_dropout_and_twin_annotations_on_several_channels_are_exported(tmp_path, format):
+    samples = np.ones((3, 1000))
+    samples[:2, 200:300], samples[2, 200:300] = np.nan, np.inf
+    twins = tuple(Annotation(5, 1, "blink", channels=(ChannelRef("S", c),)) for c in ("C0", "C1"))
+    found = read(exported(one_stream(samples, annotations=twins), tmp_path, format)[0])
+
+    def marked(label):
+        return [ref.label for m in found.annotations if m.label == label for ref in m.channels]
+
+    assert marked("blink") == ["C0", "C1"]
+    if format in ("edf", "bdf"):
+        assert marked("BAD_missing") == ["C0", "C1", "C2"]
+    else:
+        assert np.array_equal(found.streams[0].read(), samples, equal_nan=True)
 
 
 def test_mne_gets_types_scales_and_channel_spans(tmp_path):

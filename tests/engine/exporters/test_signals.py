@@ -283,7 +283,8 @@ def test_the_command_exports_a_folder_and_goes_on_past_a_failure(cli, folder, tm
 
 
 def test_two_sessions_of_one_person_become_two_runs(cli, folder, tmp_path):
-    write_session(replace(hard_session(), participant="p1"), folder / "p1-again.h5")
+    again = replace(hard_session(), participant="p1", annotations=())
+    write_session(again, folder / "p1-again.h5")
     assert cli("export", folder, "--format", "bids", "--out", tmp_path / "set").returncode == 0
     runs = sorted(path.name.removesuffix("_eeg.vhdr") for path in tmp_path.rglob("*.vhdr"))
     assert runs == [f"sub-p{p}_task-affect_run-{run}" for p, run in ((1, 1), (1, 2), (2, 1))]
