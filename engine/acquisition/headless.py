@@ -12,6 +12,7 @@ from affectscope.engine.acquisition.status import Flow, Phase, Status
 from affectscope.engine.errors import InputError
 from affectscope.engine.recording import Purpose
 from affectscope.engine.recording.mapping import ChannelRole
+from affectscope.engine.recording.marks import percent
 from affectscope.engine.sessions.recovery import clock_time, discard, unfinished_sessions
 
 # A run of fixed length is unattended, so it does not wait for ever for its first stream.
@@ -113,7 +114,7 @@ def _watch(
             say(line)
         told = set(lines)
         for estimate in session.new_estimates()[-1:]:
-            share = f" {estimate.probabilities[estimate.label]:.2f}" if estimate.label else ""
+            share = f" {percent(estimate.probabilities[estimate.label])}" if estimate.label else ""
             say(f"{clock_time(estimate.time_s)} {estimate.label or estimate.reason}{share}")
         if time.monotonic() > progress_at and has_samples:
             progress_at = time.monotonic() + _PROGRESS_EVERY_S
