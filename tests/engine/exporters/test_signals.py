@@ -2,7 +2,6 @@ import gzip
 import json
 import uuid
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import mne
@@ -284,8 +283,7 @@ def test_the_command_exports_a_folder_and_goes_on_past_a_failure(cli, folder, tm
 
 
 def test_two_sessions_of_one_person_become_two_runs(cli, folder, tmp_path):
-    again = replace(hard_session(), participant="p1", started_at=datetime(2025, 3, 11, tzinfo=UTC))
-    again = replace(again, streams=again.streams[:1])
+    again = replace(hard_session(), participant="p1", trials=())
     write_session(again, folder / "p1-again.h5")
     assert cli("export", folder, "--format", "bids", "--out", tmp_path / "set").returncode == 0
     runs = sorted(path.name.removesuffix("_eeg.vhdr") for path in tmp_path.rglob("*.vhdr"))
