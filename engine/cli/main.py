@@ -5,7 +5,11 @@ import gc
 import io
 import pkgutil
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
+from itertools import chain
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -29,6 +33,22 @@ def _open_window_by_default(
         raise typer.Exit(window_entry("open")(None))
 
 
+def _sparing_inputs(run: Callable[..., None]) -> Callable[..., None]:
+    """Not even --overwrite lets a command write over what it was given to read."""
+
+    @wraps(run)
+    def guarded(**given: object) -> None:
+        others = {name: value for name, value in given.items() if name != "out"}
+        named = chain.from_iterable(v if isinstance(v, list) else [v] for v in others.values())
+        inputs = [path for path in named if isinstance(path, Path) and path.is_file()]
+        out = given.get("out")
+        if isinstance(out, Path) and out.is_file() and any(map(out.samefile, inputs)):
+            raise InputError(f"{out} is an input of this command. Choose another name.")
+        run(**given)
+
+    return guarded
+
+
 def build_app() -> typer.Typer:
     """Each module of `commands` is one command. A leading underscore keeps it out of the help."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -36,7 +56,7 @@ def build_app() -> typer.Typer:
     for module in pkgutil.iter_modules(commands.__path__):
         run = import_module(f"{commands.__name__}.{module.name}").run
         name = module.name.strip("_").replace("_", "-")
-        app.command(name, hidden=module.name.startswith("_"))(run)
+        app.command(name, hidden=module.name.startswith("_"))(_sparing_inputs(run))
     return app
 
 

@@ -47,6 +47,10 @@ _SPELLINGS = {
     for plural in (("", "s") if len(spelling) > 2 else ("",))
     if spelling not in _CASE_MATTERS
 } | {"microsiemen": "µS"}
+# EDF has room for eight characters, and writers cut `microvolts` to fit.
+_SPELLINGS |= {
+    spelling[:8]: unit for spelling, unit in _SPELLINGS.items() if spelling[:6] != "degree"
+}
 
 
 def canonical_unit(text: str | None) -> str:

@@ -1,5 +1,6 @@
 """What every benchmark shares. A benchmark is a module `bench_*.py` whose `run` yields Figures."""
 
+import itertools
 import os
 import statistics
 import subprocess
@@ -46,12 +47,13 @@ def process_cost(command):
 
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while True:
+    for poll in itertools.count():
         try:
-            family = [process, *process.children(recursive=True)]
+            if poll % 25 == 0:  # Looking for children costs enough to slow them on two cores.
+                family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
         except psutil.Error:
-            pass
+            family = [process]
         try:
             status = process.wait(0.02)
             break
