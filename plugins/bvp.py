@@ -113,14 +113,16 @@ def _in_steady_runs(places: FloatArray, alike: BoolArray) -> BoolArray:
 
 def _upstrokes(cleaned: FloatArray, window: Window) -> tuple[FloatArray, IndexArray, FloatArray]:
     """For each whole rise: the middle of its steep part, in samples; its peak; and its size."""
-    slope = np.maximum(np.diff(cleaned), 0)
-    feet, peaks = dsp.runs(slope > 0)
+    slope = cleaned[1:] - cleaned[:-1]
+    rising = slope > 0
+    slope *= rising
+    feet, peaks = dsp.runs(rising)
     if not len(feet):
         return np.empty(0), peaks, np.empty(0)
     steepest = np.maximum.reduceat(slope, feet)
     weights = slope / steepest.max()
     weights *= weights * weights
-    weights += 1e-200 * (slope > 0)
+    weights += 1e-200 * rising
     moments = np.add.reduceat(weights * np.arange(0.5, len(slope)), feet)
     middles = moments / np.add.reduceat(weights, feet)
     sizes = np.sqrt(steepest * (cleaned[peaks] - cleaned[feet]))

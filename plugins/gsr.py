@@ -29,6 +29,8 @@ _SMOOTHING_HZ, _TONIC_HZ = 1.0, 0.05
 _SKIN_US = (0.002, 100.0)
 _OFF_BELOW_US = 0.02
 _RISE_S = (0.45, 6.0)
+# Only a knocked electrode changes conductance faster than this.
+_FASTEST_US_PER_S = 10.0
 # A rise begins and ends where its slope is this share of its steepest.
 _FOOT = 0.1
 # Two rises are two responses where the slope between them falls to this share of the lesser's.
@@ -166,7 +168,10 @@ class GsrProcessor(Processor):
         """The peaks of those rises that are responses."""
         rise_s = (peaks - onsets) / window.rate_hz
         plausible = (rise_s >= _RISE_S[0]) & (rise_s <= _RISE_S[1])
-        plausible &= dsp.unbroken(window.valid[0], np.maximum(onsets - 1, 0), peaks + 1)
+        valid = window.valid[0].copy()
+        if window.unit == self.unit:
+            valid[1:] &= np.abs(signal[1:] - signal[:-1]) * window.rate_hz < _FASTEST_US_PER_S
+        plausible &= dsp.unbroken(valid, np.maximum(onsets - 1, 0), peaks + 1)
         if not plausible.any():
             return peaks[plausible]
         onsets, peaks = onsets[plausible], peaks[plausible]
@@ -186,11 +191,9 @@ class GsrProcessor(Processor):
 
 def _rises(cleaned: FloatArray) -> tuple[IndexArray, IndexArray]:
     """The first and last sample of each rise. One that the window cuts off is not listed."""
-    slopes = np.diff(cleaned).tolist()
-    rises = []
-    for first, stop in zip(
-        *(edge.tolist() for edge in dsp.runs(np.diff(cleaned) > 0)), strict=True
-    ):
+    change = cleaned[1:] - cleaned[:-1]
+    slopes, rises = change.tolist(), []
+    for first, stop in zip(*(edge.tolist() for edge in dsp.runs(change > 0)), strict=True):
         steepest = valley = first
         for index in range(first + 1, stop):
             if (
@@ -227,15 +230,15 @@ def _responses(window: Window, found: Detections) -> _Responses:
     earliest = np.maximum(peaks - round(_RISE_S[1] * window.rate_hz), 0)
     onsets = np.maximum(np.append(0, starts)[np.searchsorted(starts, peaks)], earliest)
     amplitude = cleaned[peaks] - cleaned[onsets]
-    recovery_s = np.full(len(peaks), np.nan)
-    for place, (peak, stop) in enumerate(zip(peaks, [*onsets[1:], len(cleaned)], strict=False)):
-        above = cleaned[peak : stop + 1] - (cleaned[peak] - amplitude[place] / 2)
-        crossed = int(np.argmax(above <= 0)) if len(above) else 0
-        if crossed and window.valid[0, peak : peak + crossed + 1].all():
-            between = above[crossed - 1] / (above[crossed - 1] - above[crossed])
-            recovery_s[place] = (peak + crossed - 1 + between) / window.rate_hz - peaks_s[place]
+    halves, stops = cleaned[peaks] - amplitude / 2, [*onsets[1:].tolist(), len(cleaned)]
+    recovered = np.full(len(peaks), np.nan)
+    for place, (peak, half, stop) in enumerate(zip(peaks.tolist(), halves, stops, strict=False)):
+        below = cleaned[peak : stop + 1] <= half
+        at = peak + int(below.argmax()) if len(below) else peak
+        if at > peak and window.valid[0, peak : at + 1].all():
+            recovered[place] = at - (half - cleaned[at]) / (cleaned[at - 1] - cleaned[at])
     onset_s = onsets / window.rate_hz
-    return _Responses(onset_s, amplitude, peaks_s - onset_s, recovery_s)
+    return _Responses(onset_s, amplitude, peaks_s - onset_s, recovered / window.rate_hz - peaks_s)
 
 
 def _response_features(window: Window, responses: _Responses) -> Features:

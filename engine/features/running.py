@@ -119,7 +119,9 @@ def detect(
     verdicts = [shared.or_worse(one) for shared, one in zip(window.verdicts, own, strict=True)]
     clock = Clock.of(assignment.stream, cut.excerpt, window.rate_hz)
     mine = [fix for fix in corrections if fix.channel == assignment.refs[0]]
-    detected = Detected(assignment, window, _corrected(window, found, clock, mine), clock)
+    if found.events:
+        found = _corrected(window, found, clock, mine)
+    detected = Detected(assignment, window, found, clock)
     good = np.array([verdict.level is not Level.BAD for verdict in verdicts])
     spanned = detected.valid[:, window.span]
     usable = int(np.count_nonzero(spanned if good.all() else spanned[good])) / max(1, spanned.size)

@@ -30,7 +30,7 @@ _Span = tuple[float, float]
 
 
 class Wanted(Flag):
-    """The parts of a result to fill in, beside the verdicts. With events alone, warnings may be missing."""
+    """What to fill in, beside the verdicts. With events alone, warnings may be missing."""
 
     FEATURES = auto()
     EVENTS = auto()

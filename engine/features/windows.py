@@ -68,7 +68,7 @@ def make_window(assignment: Assignment, cut: Cut, settings: ProcessingSettings) 
     stretch = cut.excerpt.length / rate_hz / cut.duration_s
     return Window(
         samples=blocks[0] if len(blocks) == 1 else np.concatenate(blocks),
-        valid=np.concatenate(masks),
+        valid=masks[0] if len(masks) == 1 else np.concatenate(masks),
         rate_hz=working_hz,
         source_rate_hz=rate_hz,
         channels=assignment.channels,
@@ -99,9 +99,10 @@ def _converted(assignment: Assignment, recorded: SampleArray, places: range) -> 
         (assignment.stream.channels[assignment.rows[place]].unit, assignment.channels[place].unit)
         for place in places
     ]
-    samples = np.ascontiguousarray(recorded, dtype=float)
     if all(unit == wanted for unit, wanted in units):
-        return samples
+        single = assignment.processor.single_precision and recorded.dtype == np.float32
+        return np.ascontiguousarray(recorded, dtype=np.float32 if single else float)
+    samples = np.asarray(recorded, dtype=float)
     return np.array([convert(row, *pair) for row, pair in zip(samples, units, strict=True)])
 
 

@@ -86,8 +86,8 @@ def events(scratch):
         arrays = [
             (stream.read()[0].astype(float), int(stream.rate_hz)) for stream in person.streams
         ]
-        theirs = seconds(lambda a=arrays: signal_peer.events(*a), repeats=1)
-        ours = seconds(lambda p=person: find_events(p), repeats=3)
+        theirs = seconds(lambda a=arrays: signal_peer.events(*a))
+        ours = seconds(lambda p=person: find_events(p))
         yield Figure(
             f"Beats, breaths and responses in {minutes} min",
             "Python",

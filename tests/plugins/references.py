@@ -29,7 +29,8 @@ def cvxeda_agreement(samples, rate_hz):
     import neurokit2 as nk
 
     theirs = nk.eda_phasic((samples - samples.mean()) / samples.std(), rate_hz, method="cvxeda")
-    result = analyse(one_channel("gsr", samples, rate_hz, "µS"))
+    # Without a unit no dropout is bridged, so both split the same samples.
+    result = analyse(one_channel("gsr", samples, rate_hz))
     ours = {trace.name: trace for trace in result.traces}
     times_s = np.arange(len(samples)) / rate_hz
     return [

@@ -104,3 +104,12 @@ def test_a_dropout_is_left_out_and_is_no_response(lost):
     assert 0.9 < result.usable["gsr"] < 1
     for name in ("gsr.level_range", "gsr.phasic_max", "gsr.tonic_mean"):
         assert result.features[name] == pytest.approx(whole.features[name], rel=0.03)
+
+
+@pytest.mark.parametrize("knocked", [slice(1100, 1116), slice(1100, None)])
+def test_a_jump_faster_than_skin_is_no_response(knocked):
+    samples = skin(THREE)
+    samples[knocked] += 30
+    features = analyse(one_channel("gsr", samples, 32, "µS")).features
+    assert features["gsr.scr_rate"] == 3
+    assert features["gsr.scr_magnitude"] == pytest.approx(0.5, rel=0.08)
