@@ -1,5 +1,6 @@
 """Trains a network. Its graph is compiled once and serves every fold of the same design."""
 
+import logging
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,6 +28,8 @@ with silenced():
         tf.config.set_visible_devices([], "GPU")
         tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.config.threading.set_inter_op_parallelism_threads(1)
+
+logging.getLogger("absl").setLevel(logging.ERROR)
 
 _PREDICTION_ROWS = 512
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
