@@ -72,11 +72,6 @@ class _WithDifferences:
         return samples[: len(plus)]
 
 
-def assign_stream_roles(stream: Stream, roles: Sequence[ChannelRole]) -> Stream:
-    """Apply roles that name channels of this one stream."""
-    return assign_roles(Recording((stream,)), roles).streams[0]
-
-
 def assign_roles(recording: Recording, roles: Sequence[ChannelRole]) -> Recording:
     """Apply roles in order. A role that names no channel, or could name two, is refused."""
     if not roles:

@@ -111,12 +111,6 @@ class ChannelTable(QTableWidget):
     def roles(self) -> tuple[ChannelRole, ...]:
         return tuple(role for row in range(self.rowCount()) if (role := self._role(row)))
 
-    @property
-    def unanswered(self) -> list[str]:
-        """The channels whose type neither the source nor the user has given."""
-        rows = enumerate(self._channels)
-        return [name for row, name in rows if self._cell(row, SIGNAL).text() == _UNASKED]
-
     def _cell(self, row: int, column: int) -> QTableWidgetItem:
         item = self.item(row, column)
         assert item is not None

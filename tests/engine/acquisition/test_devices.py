@@ -9,8 +9,8 @@ from affectscope.engine.acquisition.devices import (
     wirings,
 )
 from affectscope.engine.errors import InputError
-from affectscope.engine.recording import Basis, Stream
-from affectscope.engine.recording.mapping import ChannelRole, assign_stream_roles
+from affectscope.engine.recording import Basis, Recording, Stream
+from affectscope.engine.recording.mapping import ChannelRole, assign_roles
 
 
 def described(name, kind, rate_hz, labels, unit="", own_type=""):
@@ -67,7 +67,7 @@ def test_biosemi_cap_maps_agree_with_mne(electrodes):
     match = biosemi(electrodes)
     roles = wirings(match)[f"{electrodes}-electrode cap"] + wirings(match)["EX1 to EX8 as in DEAP"]
     raw = Stream.from_array("BioSemi", 2048, match.channels, np.zeros((len(match.channels), 1)))
-    stream = assign_stream_roles(raw, roles)
+    (stream,) = assign_roles(Recording((raw,)), roles).streams
     expected = mne.channels.make_standard_montage(f"biosemi{electrodes}").ch_names
     assert [stream.channels[row].label for row in stream.rows_of("eeg")] == expected
     assert [stream.channels[row].label for row in stream.rows_of("emg")] == ["zEMG", "tEMG"]

@@ -298,7 +298,7 @@ def test_two_sessions_of_one_person_become_two_runs(cli, folder, tmp_path):
         (["--out", "x.edf", "--start", "nan"], "before it stops"),
         (["--out", "x.edf", "--format", "bdf"], "must end in .bdf"),
         (["--out", "x.mat"], "Pass --format"),
-        (["--out", "p1.h5", "--overwrite"], "the recording itself"),
+        (["--out", "p1.h5", "--overwrite"], "is an input of this command"),
         (
             ["--out", "x", "--format", "edf", "--by-trial", "--start", "55"],
             "no trials in that span",

@@ -42,10 +42,10 @@ def test_the_channel_table_reports_only_what_the_user_said(qtbot):
     table = ChannelTable()
     qtbot.addWidget(table)
     table.set_channels({"Fz": Channel("Fz", "eeg", "µV"), "X": Channel("X", basis=Basis.UNKNOWN)})
-    assert (table.roles, table.unanswered) == ((), ["X"])
+    assert (table.roles, table.item(1, SIGNAL).text()) == ((), "choose…")
     table.item(1, SIGNAL).setText("gsr")
     table.item(1, UNIT).setText("kOhm")
-    assert (table.roles, table.unanswered) == ((ChannelRole("X", "gsr", "kOhm"),), [])
+    assert table.roles == (ChannelRole("X", "gsr", "kOhm"),)
 
 
 class Example(BaseModel):
