@@ -134,7 +134,7 @@ class ElectrodeCheck(QWidget):
         if not tones:
             self.headline.setText("Waiting for signals")
         elif faults:
-            self.headline.setText(f"{faults} of {len(tones)} channels need attention")
+            self.headline.setText(f"Needs attention: {faults} of {len(tones)}")
         else:
-            self.headline.setText(f"All {len(tones)} checked channels are good")
+            self.headline.setText(f"All good: {len(tones)} of {len(tones)}")
         set_role(self.headline, min(tones, key=list(_MARKS).index, default="muted"))

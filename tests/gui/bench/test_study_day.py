@@ -104,7 +104,7 @@ def test_a_study_runs_from_set_up_through_ratings_and_calibration_to_live_quadra
     bench, desk = hands.bench, hands.desk
     hands.open_study(study_file(tmp_path, ["Simulated EEG", "Simulated EMG"]))
     assert bench.bar.participant.text() == "P001"
-    until(lambda: bench.electrodes.headline.text() == "All 10 checked channels are good")
+    until(lambda: bench.electrodes.headline.text() == "All good: 10 of 10")
     assert len(bench.electrodes.head.tones) == 8 and bench.readouts.readings
     assert "marked as real" in hands.record()
 
