@@ -126,7 +126,7 @@ def test_biopac_equals_bioread(data, name):
 def test_tables_equal_pandas_in_one_segment(data, name, rate_hz, is_given):
     path = data / "formats" / name
     recording = read(path, ReadOptions(rate_hz=rate_hz if is_given else None))
-    frame = pd.read_csv(path, comment="%", skipinitialspace=True, float_precision="round_trip")
+    frame = pd.read_csv(path, comment="%", skipinitialspace=True)
     (stream,) = recording.streams
     assert (stream.rate_hz, len(stream.segments)) == (rate_hz, 1)
     assert_array_equal(stream.read().T, frame.drop(columns=frame.filter(regex="(?i)time")))
