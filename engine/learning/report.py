@@ -10,7 +10,7 @@ from affectscope.engine.learning.verdict import BASELINE_TITLES
 def evaluation_text(evaluation: Evaluation) -> str:
     kind = "simulated " if evaluation.simulated else ""
     heading = (
-        f"Recipe {evaluation.title}, tested on {evaluation.tested_on}: {evaluation.rows} rows, "
+        f"Recipe {evaluation.recipe.title}, tested on {evaluation.tested_on}: {evaluation.rows} rows, "
         f"{evaluation.trials} trials, {evaluation.participants} {kind}"
         f"{'person' if evaluation.participants == 1 else 'people'}."
     )
@@ -29,7 +29,7 @@ def comparison_text(evaluations: Mapping[str, Evaluation]) -> str:
     recalls = [f"{name} recall" for name in first.classes[:4]]
     rows = [["", "Balanced", "95% interval", "Accuracy", "F1", *recalls, "Parameters", "Verdict"]]
     for title, each in evaluations.items():
-        verdict = "confounded" if each.confounds else "above chance"
+        verdict = "above chance" if each.above_chance else "chance"
         rows.append(
             [
                 title,
@@ -39,7 +39,7 @@ def comparison_text(evaluations: Mapping[str, Evaluation]) -> str:
                 f"{each.macro_f1:.3f}",
                 *(_recall(each, name) for name in first.classes[:4]),
                 f"{each.parameters:,}",
-                "INVALID" if not each.valid else verdict if each.above_chance else "chance",
+                verdict if each.valid else "INVALID",
             ]
         )
     warnings = [each.verdict for each in evaluations.values() if not each.valid]

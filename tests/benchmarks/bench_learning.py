@@ -65,21 +65,23 @@ def five_folds(epochs=EPOCHS):
     return Figure(task, "Python", ours, peer=peer, peer_name="Keras fit loop", target="2x")
 
 
+def one_pass(title, model, peer):
+    runner, row = litert_runner(model), np.ones((1, *model.predictor.network.design.shape), "f4")
+    ours_ms = 1000 * seconds(lambda: runner(row), 200)
+    peer_ms = 1000 * seconds(lambda: peer.predict_on_batch(row), 200)
+    return Figure(title, "Python", ours_ms, "ms", peer_ms, "Keras predict_on_batch", "10x")
+
+
 def one_estimate():
-    model = train(make_table(), PAPER.but(max_epochs=1), folds=2)
-    runner, peer = litert_runner(model), plain_keras_model()
-    row = np.ones((1, 1, 15, 10), "f4")
-    yield Figure(
-        "One pass of the paper's hybrid",
-        "Python",
-        1000 * seconds(lambda: runner(row), 200),
-        "ms",
-        1000 * seconds(lambda: peer.predict_on_batch(row), 200),
-        "Keras predict_on_batch",
-        "10x",
+    from affectscope.engine.learning.network import build_network
+
+    demo, paper = load_model("demo"), train(make_table(), PAPER.but(max_epochs=1), folds=2)
+    yield one_pass(
+        "One pass of the default hybrid", demo, build_network(demo.predictor.network.design)
     )
+    yield one_pass("One pass of the paper's hybrid", paper, plain_keras_model())
     recording, times_s = demo_simulation(60).recording, iter(range(20, 60))
-    estimator = Estimator(load_model("demo"))
+    estimator = Estimator(demo)
     whole = seconds(lambda: estimator.estimate(recording, next(times_s)), 30)
     yield Figure(
         "One live estimate of eight signals, with features and shares", "Python", 1000 * whole, "ms"
