@@ -10,8 +10,8 @@ from affectscope.engine.learning.verdict import BASELINE_TITLES
 def evaluation_text(evaluation: Evaluation) -> str:
     kind = "simulated " if evaluation.simulated else ""
     heading = (
-        f"Recipe {evaluation.recipe.title}, tested on {evaluation.tested_on}: {evaluation.rows} rows, "
-        f"{evaluation.trials} trials, {evaluation.participants} {kind}"
+        f"Recipe {evaluation.recipe.title}, tested on {evaluation.tested_on}: "
+        f"{evaluation.rows} rows, {evaluation.trials} trials, {evaluation.participants} {kind}"
         f"{'person' if evaluation.participants == 1 else 'people'}."
     )
     measures = (
