@@ -5,7 +5,6 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-import pyqtgraph as pg
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
@@ -46,13 +45,21 @@ class _Theme(QObject):
         for role in ("WindowText", "Text", "ButtonText"):
             faded = QColor(self.colors.muted)
             qt_palette.setColor(QPalette.ColorGroup.Disabled, QPalette.ColorRole[role], faded)
-        application.setStyle("Fusion")
+        if application.styleSheet():
+            application.setStyleSheet("")  # Replacing a sheet restyles a widget once per ancestor.
+        else:
+            application.setStyle("Fusion")
         application.setPalette(qt_palette)
         folder = Path(str(files("affectscope.resources")))
         sheet = Template((folder / "theme.qss").read_text("utf-8"))
         application.setStyleSheet(sheet.substitute(named, folder=folder.as_posix()))
-        pg.setConfigOptions(background=self.colors.panel, foreground=self.colors.muted)
         self.changed.emit()
+
+    def style_plots(self) -> None:
+        """Call before building a pyqtgraph view. The Bench has none, and starts without it."""
+        import pyqtgraph
+
+        pyqtgraph.setConfigOptions(background=self.colors.panel, foreground=self.colors.muted)
 
 
 theme = _Theme()

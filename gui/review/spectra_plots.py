@@ -24,6 +24,7 @@ class _ClockAxis(pg.AxisItem):
 
 class _Plot(pg.PlotWidget):
     def __init__(self, name: str, bottom: pg.AxisItem) -> None:
+        theme.style_plots()
         plot = pg.PlotItem(axisItems={"bottom": bottom}, enableMenu=False)
         super().__init__(plotItem=plot)
         self.setAccessibleName(name)

@@ -13,10 +13,10 @@ class LiveCurves(pg.GraphicsLayoutWidget):
         super().__init__()
         self.epochs: list[Epoch] = []
         self.setAccessibleName("Live learning curves")
-        self.restart()
-        theme.changed.connect(self._build)
+        theme.changed.connect(self._restyle)
 
     def restart(self) -> None:
+        """Call before each run."""
         self.epochs = []
         self._build()
 
@@ -26,8 +26,13 @@ class LiveCurves(pg.GraphicsLayoutWidget):
         self._title.setText(epoch.run)
         self._draw()
 
+    def _restyle(self) -> None:
+        if self.isVisible():
+            self._build()
+
     def _build(self) -> None:
         colors = theme.colors
+        theme.style_plots()
         self.clear()
         self.setBackground(colors.panel)
         self._title = self.addLabel("Preparing", row=0, col=0, colspan=2, color=colors.text)

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QMouseEvent, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QWidget
@@ -23,6 +22,12 @@ _FIELD_PIXELS = 96
 _REACH = 0.42
 
 
+def _colormap() -> Any:
+    from pyqtgraph import colormap  # Not at the top, so that the Bench starts without pyqtgraph.
+
+    return colormap.get("viridis")
+
+
 class HeadMap(PaintedView):
     """Takes channels by label. Those that name no 10-10 site are counted, not placed."""
 
@@ -35,7 +40,6 @@ class HeadMap(PaintedView):
         self.tones: Mapping[str, Tone] = {}
         self._field: QImage | None = None
         self._legend = ("", "", "")
-        self._colormap = pg.colormap.get("viridis")
         self.setMinimumSize(170, 170)
         self.setAccessibleName("Head map")
 
@@ -102,7 +106,7 @@ class HeadMap(PaintedView):
         positions = np.array([electrode_position(site) for site in self._sites.values()])
         distances = np.linalg.norm(pixels[:, :, None] - positions, axis=-1)
         weights = (distances**2 + 0.01) ** -2.5
-        rgba = self._colormap.map(weights @ levels / weights.sum(axis=-1))
+        rgba = _colormap().map(weights @ levels / weights.sum(axis=-1))
         rgba[..., 3] = 255 * np.clip((_REACH - distances.min(axis=-1)) / 0.06, 0, 1)
         size = _FIELD_PIXELS
         return QImage(rgba.tobytes(), size, size, QImage.Format.Format_RGBA8888).copy()
@@ -118,7 +122,7 @@ class HeadMap(PaintedView):
         bar = QRectF(head.left(), self.height() - _LEGEND_HEIGHT + 4, head.width(), 8)
         gradient = QLinearGradient(bar.topLeft(), bar.topRight())
         for stop in np.linspace(0, 1, 9).tolist():
-            gradient.setColorAt(stop, self._colormap.mapToQColor(stop))
+            gradient.setColorAt(stop, _colormap().mapToQColor(stop))
         painter.fillRect(bar, gradient)
         aligns = (Align.AlignLeft, Align.AlignHCenter, Align.AlignRight)
         for text, align in zip(self._legend, aligns, strict=True):

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QWidget
@@ -19,7 +18,12 @@ from affectscope.gui.widgets.painted import Align, PaintedView, box_around, tint
 _TRAIL_LENGTH = 12
 _AXIS_ROOM = 20
 _PICK_DISTANCE = 10
-_SYMBOLS = {"o": "o", "s": "s", "^": "t1", "D": "d"}
+# Corners of Matplotlib's markers. Any other is a circle.
+_CORNERS = {
+    "s": ((-0.45, -0.45), (0.45, -0.45), (0.45, 0.45), (-0.45, 0.45)),
+    "^": ((-0.55, 0.45), (0, -0.55), (0.55, 0.45)),
+    "D": ((0, -0.6), (0.5, 0), (0, 0.6), (-0.5, 0)),
+}
 
 
 @dataclass(frozen=True)
@@ -157,13 +161,13 @@ class AffectPlane(PaintedView):
         label, place = self._points[index].label, self.point_position(index)
         known = label in QUADRANTS
         size = 9 if len(self._points) < 200 else 5
-        painter.save()
-        painter.translate(place)
-        painter.scale(size, size)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(tinted(class_color(label) if known else theme.colors.muted, 0.9))
-        painter.drawPath(Symbols[_SYMBOLS[class_marker(label)] if known else "x"])
-        painter.restore()
+        color = tinted(class_color(label) if known else theme.colors.muted, 0.9)
+        painter.setPen(Qt.PenStyle.NoPen if known else QPen(color, 1.5))
+        painter.setBrush(color if known else Qt.BrushStyle.NoBrush)
+        if known and (corners := _CORNERS.get(class_marker(label))):
+            painter.drawPolygon([place + QPointF(x, y) * size for x, y in corners])
+        else:
+            painter.drawEllipse(place, size / 2, size / 2)
         if index == self._selected:
             painter.setPen(QPen(QColor(theme.colors.text), 2))
             painter.setBrush(Qt.BrushStyle.NoBrush)

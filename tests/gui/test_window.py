@@ -103,7 +103,8 @@ from affectscope.gui.main import MainWindow, create_application
 create_application()
 window = MainWindow()
 window.show()
-print(sorted({"scipy", "pandas", "mne", "sklearn", "matplotlib", "tensorflow"} & set(sys.modules)))
+heavy = {"scipy", "pandas", "mne", "sklearn", "matplotlib", "pyqtgraph", "tensorflow"}
+print(sorted(heavy & set(sys.modules)))
 window.close()
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
