@@ -12,17 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 
-# The public ks_2samp spends nine tenths of its time on checks and on sorting again.
-from scipy.stats._stats_py import _attempt_exact_2kssamp
+from affectscope.engine.analysis.ks_probability import ks_probabilities
 
 Values = NDArray[np.float64]
 
 ALPHA = 0.05
 SIZE_BANDS = {"small": 0.0, "medium": 0.3, "large": 0.8}
 
-# SciPy's own limits for exact p-values.
+# SciPy's own limit for exact p-values.
 _EXACT_U_UP_TO = 8
-_EXACT_KS_UP_TO = 10_000
 _SMALL_GROUP = 10
 # A spread this small beside the mean is rounding error.
 _ROUNDING = 1e-12
@@ -145,9 +143,7 @@ def rank_tests(first: Values, second: Values) -> tuple[Result, Result]:
     walk = np.cumsum(in_first * n2[:, None] - in_second * n1[:, None], 1)
     farthest = np.abs(walk * ranking.ends_tie).max(1, initial=0)
     d, d_p = ratio(farthest * 1.0, n1 * n2 * 1.0), np.full(len(u), np.nan)
-    for features in _alike(testable, n1, n2, farthest):
-        column = features[0]
-        d_p[features] = _ks_probability(int(n1[column]), int(n2[column]), float(d[column]))
+    d_p[testable] = ks_probabilities(n1[testable], n2[testable], farthest[testable])
     u, u_p, d = (np.where(testable, values, np.nan) for values in (u, u_p, d))
     return Result(u, u_p), Result(d, d_p)
 
@@ -180,14 +176,6 @@ def _u_probability(u: Values, n1: Values, n2: Values, tie_term: Values) -> Value
     variance = n1 * n2 / 12 * (total + 1 - ratio(tie_term, total * (total - 1)))
     z = ratio(np.abs(u - n1 * n2 / 2) - 0.5, np.sqrt(np.maximum(variance, 0)))
     return np.asarray(np.minimum(2 * special.ndtr(-z), 1.0))
-
-
-def _ks_probability(n1: int, n2: int, d: float) -> float:
-    if max(n1, n2) <= _EXACT_KS_UP_TO:
-        found, _, p = _attempt_exact_2kssamp(n1, n2, int(np.gcd(n1, n2)), d, "two-sided")
-        if found:
-            return float(p)
-    return float(stats.kstwo.sf(d, round(n1 * n2 / (n1 + n2))))
 
 
 def _alike(chosen: NDArray[np.bool_], *keys: NDArray[np.generic]) -> list[list[int]]:
