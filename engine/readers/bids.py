@@ -21,7 +21,7 @@ from affectscope.engine.readers.limits import check_rate
 from affectscope.engine.readers.naming import with_marked_spans
 from affectscope.engine.readers.sheets import Sheet, load_sheet
 from affectscope.engine.readers.text import MISSING
-from affectscope.engine.readers.trial_table import describe_trials, with_baselines
+from affectscope.engine.readers.trial_table import describe_trials, require_scale, with_baselines
 from affectscope.engine.recording import (
     UNKNOWN_UNIT,
     Annotation,
@@ -182,6 +182,7 @@ def _with_events(recording: Recording, sheet: Sheet, path: Path) -> Recording:
         for row, stimulus in zip(rows, spans.texts("stim_file"), strict=True)
     ]
     try:
+        require_scale(spans)
         trials = describe_trials(
             trials, spans, skip=("onset", "duration", "trial_type", "stim_file")
         )

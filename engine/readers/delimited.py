@@ -49,6 +49,8 @@ def read_delimited(path: Path) -> Recording:
     cells = _without_blank_rows(cells, bool(clocks), notices)
     times = next(filter(None, (_times(layout, cells, place) for place in clocks)), None)
     numbers = _signal_columns(layout, cells, clocks)
+    stamps = [n for n in numbers if _says_simulated(layout.columns[n], numbers[n])]
+    numbers = {place: values for place, values in numbers.items() if place not in stamps}
     if not numbers:
         raise InputError(f"{path} is not a table of signals: it has no column of samples.")
     device = _device(layout)
@@ -67,6 +69,7 @@ def read_delimited(path: Path) -> Recording:
     recording = Recording(
         _at_native_rates(whole),
         annotations=tuple(sorted(annotations, key=lambda mark: mark.onset_s)),
+        simulated=bool(stamps),
         format=f"{device} table" if device else "Table",
         started_at=times.started_at if times else None,
         notices=(*notices, *([times.notice] if times and times.notice else [])),
@@ -123,6 +126,11 @@ def _signal_columns(layout: Layout, cells: Cells, clocks: list[int]) -> dict[int
         for place, values in cells.numbers.items()
         if len(values) and place not in clocks and not is_filler(place, values)
     }
+
+
+def _says_simulated(column: Column, values: FloatArray) -> bool:
+    """Our CSV export's column of ones, which still speaks when its JSON file is lost."""
+    return column.label.casefold() == "simulated" and bool(np.any(values == 1))
 
 
 def _device(layout: Layout) -> str:

@@ -8,10 +8,11 @@ from affectscope.engine.progress import Progress, no_progress
 from affectscope.engine.readers.answers import answered
 from affectscope.engine.readers.formats import format_of
 from affectscope.engine.readers.options import NO_OPTIONS, ReadOptions
-from affectscope.engine.readers.rule_trials import rule_trials
+from affectscope.engine.readers.rule_trials import SCALE_FIX, rule_trials
 from affectscope.engine.readers.search import find_sources
 from affectscope.engine.readers.source import Source, with_checked_trials
 from affectscope.engine.readers.trial_rule import TrialRule
+from affectscope.engine.readers.trial_table import scale_doubt
 from affectscope.engine.recording import Purpose, Recording, Trial
 
 _QUOTED = 5
@@ -66,4 +67,8 @@ def check_rule(
             continue
         trials += [(source.path, trial) for trial in recording.trials]
         notices += [f"{source.path.name}: {notice}" for notice in recording.notices]
+    if rule and rule.scale is None:  # Each person's own sheet may be too short to tell.
+        ratings = ((t.valence, t.arousal) for _, t in trials if t.scale == (1, 9))
+        if doubt := scale_doubt(ratings):
+            raise InputError(f"{path}: {doubt} {SCALE_FIX}")
     return RuleCheck(tuple(trials), len(sources), tuple(refusals), tuple(notices))

@@ -13,9 +13,15 @@ from affectscope.engine.readers.rule_spans import Span, find_spans, markers_like
 from affectscope.engine.readers.sheets import Sheet, load_sheet
 from affectscope.engine.readers.text import MISSING
 from affectscope.engine.readers.trial_rule import RULE_FILE, SHEET_FIELDS, TrialRule
-from affectscope.engine.readers.trial_table import REQUIRED, describe_trials, with_baselines
+from affectscope.engine.readers.trial_table import (
+    REQUIRED,
+    describe_trials,
+    require_scale,
+    with_baselines,
+)
 from affectscope.engine.recording import BASELINE_LABEL, Baseline, Recording, Trial
 
+SCALE_FIX = "Give the trial rule its scale, as in --scale 1 5 or --scale 1 9."
 _PERSON_COLUMNS = ("participant", "participant_id", "subject", "subject_id")
 
 
@@ -85,7 +91,7 @@ def _trial(participant: str, span: Span, rule: TrialRule) -> Trial:
         span.onset_s,
         span.duration_s,
         label=next(named, "" if rule.sheet or rule.labels else span.marker),
-        scale=rule.scale,
+        scale=rule.scale or (1.0, 9.0),
         baseline=baseline,
         exclusion="" if span.duration_s else "No marker ended it",
         extra={"marker": span.marker} if span.marker else {},
@@ -129,7 +135,10 @@ def _trial_rows(path: Path, participant: str, rule: TrialRule, folder: Path) -> 
     renamed = {field: sheet.texts(name) for field, name in rule.columns.items()}
     replaced = {sheet.name_of(field) for field in renamed}
     columns = {name: cells for name, cells in sheet.columns.items() if name not in replaced}
-    return replace(sheet, columns=renamed | columns).only(rows)
+    sheet = replace(sheet, columns=renamed | columns)
+    if rule.scale is None:
+        require_scale(sheet, SCALE_FIX)
+    return sheet.only(rows)
 
 
 def _rated_loop(sheet: Sheet, rule: TrialRule, loops: list[str]) -> str:

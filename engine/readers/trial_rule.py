@@ -41,7 +41,7 @@ class TrialRule(BaseModel):
     sheet: str = ""
     key: str = ""
     columns: dict[str, str] = {}
-    scale: tuple[float, float] = (1.0, 9.0)
+    scale: tuple[float, float] | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -53,7 +53,7 @@ class TrialRule(BaseModel):
             raise ValueError("a key joins markers to a sheet, so it needs both")
         if unknown := set(self.columns) - set(SHEET_FIELDS):
             raise ValueError(f"{min(unknown)!r} is none of {', '.join(SHEET_FIELDS)}")
-        if self.scale[0] >= self.scale[1]:
+        if self.scale and self.scale[0] >= self.scale[1]:
             raise ValueError("the scale must run from low to high")
         return self
 

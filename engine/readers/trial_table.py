@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from affectscope.engine.errors import InputError
 from affectscope.engine.outputs import write_csv
 from affectscope.engine.readers.formats import WORKBOOK_SUFFIXES, Format, format_of
 from affectscope.engine.readers.sheets import Sheet, header_naming, load_sheet
-from affectscope.engine.readers.text import MISSING, column_key
+from affectscope.engine.readers.text import MISSING, column_key, parse_number
 from affectscope.engine.recording import BASELINE_LABEL, QUADRANTS, Baseline, Trial
 
 REQUIRED = ("file", "participant", "onset_s", "duration_s")
@@ -20,6 +20,7 @@ RATINGS = ("valence", "arousal", "dominance", "liking")
 _DETAILS = ("label", "stimulus", "condition", "exclusion", "scale_min", "scale_max", *RATINGS)
 _FEATURE_NAME = re.compile(r"(eeg|gsr|cardiac|bvp|ecg|respiration|temperature|emg|eog|cross)\.\w")
 _SPECIAL_LABELS = {label.casefold(): label for label in (BASELINE_LABEL, *QUADRANTS)}
+_FEWEST_TELLING_TRIALS = 8
 
 TableTrials = dict[tuple[Path, str], tuple[Trial, ...]]
 
@@ -52,6 +53,7 @@ def read_trial_table(path: Path) -> TableTrials:
     )
     trials = describe_trials([Trial(*span) for span in spans], sheet, skip=REQUIRED)
     _check_spans(sheet, files, trials)
+    require_scale(sheet)
     by_person: dict[str, list[tuple[Path, Trial]]] = defaultdict(list)
     for file, trial in zip(files, trials, strict=True):
         by_person[trial.participant].append((file, trial))
@@ -79,7 +81,8 @@ def write_trial_table(
         place = Path(os.path.relpath(file, path.parent)) if same_drive else file.absolute()
         fields = {n: getattr(trial, n) for n in (*REQUIRED[1:], *_DETAILS) if hasattr(trial, n)}
         scale = dict(zip(("scale_min", "scale_max"), trial.scale, strict=True))
-        known = {"file": place.as_posix(), **fields, **(scale if trial.scale != (1, 9) else {})}
+        is_rated = trial.valence is not None or trial.arousal is not None
+        known = {"file": place.as_posix(), **fields, **(scale if is_rated else {})}
         rows.append(
             {n: v for n, v in (known | dict(trial.extra) | known).items() if v not in ("", None)}
         )
@@ -117,6 +120,30 @@ def describe_trials(trials: Sequence[Trial], sheet: Sheet, skip: Sequence[str] =
             )
         )
     return described
+
+
+def require_scale(sheet: Sheet, fix: str = "Add the columns scale_min and scale_max.") -> None:
+    """Refuse a sheet whose rows without a scale may as well be rated from 1 to 5."""
+    rows = zip(*map(sheet.texts, ("scale_max", "valence", "arousal")), strict=True)
+    ratings = (
+        [parse_number(cell.replace(",", "."), ".") for cell in cells]
+        for high, *cells in rows
+        if high.casefold() in MISSING
+    )
+    if doubt := scale_doubt(ratings):
+        raise InputError(f"{sheet.path}: {doubt} {fix}")
+
+
+def scale_doubt(ratings: Iterable[Iterable[float | None]]) -> str:
+    """Why these trials' ratings cannot be taken as 1 to 9, where they would all count as low."""
+    given = ([r for r in own if r is not None and not math.isnan(r)] for own in ratings)
+    highest = [max(own) for own in given if own]
+    if len(highest) < _FEWEST_TELLING_TRIALS or max(highest) > 5:
+        return ""
+    return (
+        f"the rating scale is ambiguous. None is given, and none of {len(highest)} trials has "
+        "a valence or arousal above 5, so it may not be 1 to 9."
+    )
 
 
 def one_spelling(names: Sequence[str]) -> list[str]:

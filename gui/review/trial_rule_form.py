@@ -83,9 +83,9 @@ class TrialRuleForm(QWidget):
         self.sheet = QLineEdit(placeholderText="such as {participant}_*.csv")
         self.key = _choice(blank="in order")
         self.columns = {name: _choice(blank=name) for name in _MAPPED}
-        self.low, self.high = _number(suffix="", least=-1e6), _number(suffix="", least=-1e6)
+        self.low, self.high = _number(suffix="", least=-1e6), _number("usually 9", "", -1e6)
         self.low.setValue(1)
-        self.high.setValue(9)
+        self.high.setValue(self.high.minimum())
         self.files, self.naming = QLineEdit(files), QComboBox()
         for value, text in _NAMINGS.items():
             self.naming.addItem(text, value)
@@ -120,7 +120,7 @@ class TrialRuleForm(QWidget):
                 "sheet": self.sheet.text().strip(),
                 "key": self.key.currentText().strip(),
                 "columns": {n: c for n, c in (self._columns | mapped).items() if c},
-                "scale": (self.low.value(), self.high.value()),
+                "scale": self._scale(),
             }
         )
 
@@ -144,7 +144,7 @@ class TrialRuleForm(QWidget):
             (self.offset, rule.offset_s),
             (self.expected, rule.expected),
             (self.baseline_length, rule.baseline_s),
-            *zip((self.low, self.high), rule.scale, strict=True),
+            *zip((self.low, self.high), rule.scale or (1, None), strict=True),
         ):
             spin.setValue(spin.minimum() if value is None else value)
 
@@ -191,6 +191,12 @@ class TrialRuleForm(QWidget):
             self._rows.addRow(title, row(*parts))
         self.setFixedWidth(540)
         self._show_origin()
+
+    def _scale(self) -> tuple[float, float] | None:
+        low, high = self.low.value(), self.high.value()
+        if high == self.high.minimum():
+            return None if low == 1 else (low, 9)
+        return low, high
 
     def _connect(self) -> None:
         for box in self.findChildren(QComboBox):

@@ -38,7 +38,9 @@ def run(
     column: Annotated[
         list[str] | None, _option("FIELD=COLUMN", "As in valence=slider.response.")
     ] = None,
-    scale: Annotated[tuple[float, float], _option("LOW HIGH", "The ratings' scale.")] = (1.0, 9.0),
+    scale: Annotated[
+        tuple[float, float] | None, _option("LOW HIGH", "The ratings' scale.  [default: 1 9]")
+    ] = None,
     files: Annotated[str, _option("PATTERN", "Which recordings, as in *.bdf.")] = "*",
     participant_from: Annotated[
         Literal["name", "prefix", "folder"],

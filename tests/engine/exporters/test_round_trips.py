@@ -312,3 +312,12 @@ def test_real_files_come_back_in_every_format(data, tmp_path, name):
     stop_s = recording.duration_s * 150_000 / values if values > 300_000 else None
     for format in FORMATS:
         assert_real_file_returns(recording, tmp_path, format, stop_s)
+
+
+@pytest.mark.parametrize("simulated", [True, False])
+def test_a_csv_export_on_its_own_still_says_whether_it_is_simulated(session, tmp_path, simulated):
+    path, _ = exported(replace(session, simulated=simulated), tmp_path, "csv")
+    (tmp_path / "alone").mkdir()
+    alone = read(path.rename(tmp_path / "alone" / path.name))
+    assert alone.simulated == simulated
+    assert "simulated" not in [channel.label for _, channel in alone.channels()]

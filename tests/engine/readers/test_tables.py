@@ -243,3 +243,35 @@ def test_a_file_that_several_people_share_is_missed_once(tmp_path):
     with pytest.raises(InputError) as refusal:
         read(write(tmp_path / "trials.csv", text))
     assert str(refusal.value).count("does not exist") == 1
+
+
+def rated_table(folder, count, last="5", columns="", cells=""):
+    """Two people share the trials, so neither has enough alone to tell the scale."""
+    rows = [
+        f"{n % 2}.edf,p{n % 2},{5 * n},4,4,{last if n == 0 else 2}{cells}" for n in range(count)
+    ]
+    for person in range(2):
+        write_edf(folder / f"{person}.edf")
+    header = f"file,participant,onset_s,duration_s,valence,arousal{columns}"
+    return write(folder / "trials.csv", "\n".join([header, *rows, ""]))
+
+
+@pytest.mark.parametrize("more", [(), (",scale_min,scale_max", ",,")])
+def test_eight_trials_rated_up_to_5_without_a_scale_are_refused(tmp_path, more):
+    for path in (rated_table(tmp_path, 8, "5", *more), tmp_path):
+        with pytest.raises(InputError, match=r"trials\.csv.*ambiguous.*scale_min and scale_max"):
+            find_sources([path])
+
+
+@pytest.mark.parametrize(
+    ("table", "scale"),
+    [
+        ((7,), (1, 9)),
+        ((8, "5.5"), (1, 9)),
+        ((8, "5", ",scale_min,scale_max", ",1,5"), (1, 5)),
+        ((8, "5", ",scale_min,scale_max", ",1,9"), (1, 9)),
+    ],
+)
+def test_a_small_table_a_high_rating_or_a_given_scale_is_not_ambiguous(tmp_path, table, scale):
+    sources = find_sources([rated_table(tmp_path, *table)]).sources
+    assert [t.scale for source in sources for t in source.trials] == [scale] * table[0]

@@ -123,3 +123,21 @@ def test_a_newer_or_damaged_rule_is_refused(study, text, message):
 @given(st.text("ab*", max_size=5), st.text("ab", max_size=5))
 def test_markers_match_as_file_names_do(pattern, text):
     assert (match_marker(pattern, text) is not None) == fnmatchcase(text, pattern)
+
+
+@pytest.mark.parametrize("sheet", ["all.csv", "{name}.csv"])
+def test_a_rule_needs_its_scale_where_nobody_rates_above_5(cli, tmp_path, sheet):
+    rows = {person: f"{person},4,2\n" * 4 for person in "ab"}
+    for name, text in (*rows.items(), ("all", "".join(rows.values()))):
+        write(tmp_path / f"{name}.csv", "subject,pleasant,arousal\n" + text)
+    for person in rows:
+        write_edf(tmp_path / f"{person}.edf", markers=[(10 * n, "go", 5) for n in range(4)])
+    words = ("trials", tmp_path, "--start", "go", "--sheet", sheet, "--column", "valence=pleasant")
+    done = cli(*words, "--save")
+    assert done.returncode == 1 and "ambiguous" in done.stderr and "--scale" in done.stderr
+    assert not (tmp_path / RULE_FILE).exists()
+    assert cli(*words, "--scale", 1, 5).stdout.count("HVLA") == 8
+    table = tmp_path / "tables/t.csv"
+    assert cli(*words, "--scale", 1, 9, "--save", "--out", table).returncode == 0
+    for path in (tmp_path / "a.edf", table):
+        assert [(t.valence, t.scale) for t in read(path).trials] == [(4, (1, 9))] * 4
