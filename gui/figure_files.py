@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from PySide6.QtCore import QMarginsF, QPoint, QSizeF
+from PySide6.QtCore import QMarginsF, QPoint, QRectF, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsView, QWidget
@@ -78,6 +78,7 @@ def _paint(view: QWidget, device: QPaintDevice) -> None:
     with QPainter(device) as painter:
         painter.fillRect(view.rect(), view.palette().base())
         if isinstance(view, QGraphicsView):
-            view.render(painter)
+            # The default target is the device in pixels, which a scaled image would crop.
+            view.render(painter, QRectF(view.rect()))
         else:
             view.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
