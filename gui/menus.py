@@ -57,12 +57,12 @@ class Menus:
     def choose_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self._window, "Open a recording", self._last_folder())
         if path:
-            self._window.open_in_review(Path(path))
+            self._window.open_path(Path(path))
 
     def choose_folder(self) -> None:
         path = QFileDialog.getExistingDirectory(self._window, "Open a folder", self._last_folder())
         if path:
-            self._window.open_in_review(Path(path))
+            self._window.open_path(Path(path))
 
     def edit_rating_rule(self) -> None:
         from affectscope.gui.rating_rule_dialog import RatingRuleDialog
@@ -87,7 +87,7 @@ class Menus:
         self.recent.clear()
         paths = self._window.saved.recent
         for path in paths:
-            _add(self.recent, _literal(str(path)), partial(self._window.open_in_review, path))
+            _add(self.recent, _literal(str(path)), partial(self._window.open_path, path))
         self.recent.addSeparator()
         forget = partial(self._window.saved.set_recent, [])
         _add(self.recent, "Clear this list", forget).setEnabled(bool(paths))

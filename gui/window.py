@@ -87,6 +87,14 @@ class MainWindow(QMainWindow):
         self._pages.setCurrentWidget(self._workspace(name))
         self._tabs.setCurrentIndex(self.WORKSPACES.index(name))
 
+    def open_path(self, path: Path) -> None:
+        """A folder stays in Study if that is on show. Everything else goes to Review."""
+        if path.is_dir() and self.current is self._built.get("Study"):
+            self.study.open_inputs([path])
+            self.saved.set_recent([path.resolve(), *self.saved.recent])
+        else:
+            self.open_in_review(path)
+
     def open_in_review(
         self, path: Path, options: "ReadOptions | None" = None, onset_s: float | None = None
     ) -> None:
@@ -110,7 +118,7 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         dropped = next(url for url in event.mimeData().urls() if url.isLocalFile())
-        self.open_in_review(Path(dropped.toLocalFile()))
+        self.open_path(Path(dropped.toLocalFile()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not all(workspace.may_close() for workspace in self._built.values()):

@@ -1,11 +1,12 @@
 import subprocess
 import sys
 
+import pyqtgraph
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QComboBox, QMessageBox
 
 from affectscope.engine.features.settings import saved_settings
 from affectscope.engine.recording import RatingRule, Ties
@@ -14,6 +15,7 @@ from affectscope.gui.faults import FaultReporter, log_path
 from affectscope.gui.figure_files import figures_in, save_figure
 from affectscope.gui.processing_dialog import ProcessingDialog
 from affectscope.gui.rating_rule_dialog import RatingRuleDialog
+from affectscope.gui.theme import theme
 from affectscope.gui.window import MainWindow
 
 
@@ -65,6 +67,39 @@ def test_every_view_saves_as_png_svg_and_pdf(window, session, qtbot, tmp_path):
         assert QImage(str(png)).size() == view.size() * 3
         assert QSvgRenderer(str(svg)).isValid()
         assert pdf.read_bytes().startswith(b"%PDF")
+
+
+def test_a_png_holds_the_whole_plot(qtbot, tmp_path):
+    plot = pyqtgraph.GraphicsView(background="white")
+    qtbot.addWidget(plot)
+    plot.resize(200, 100)
+    plot.show()
+    plot.scene().addRect(150, 70, 50, 30, brush=Qt.GlobalColor.red)
+    save_figure(plot, tmp_path / "plot.png")
+    assert QImage(str(tmp_path / "plot.png")).pixelColor(525, 255) == Qt.GlobalColor.red
+
+
+def test_the_chosen_row_of_a_drop_down_list_is_highlighted(window):
+    choices = QComboBox(window)
+    choices.addItems(["a", "b"])
+    choices.resize(200, 30)
+    choices.show()
+    choices.showPopup()
+    rows = choices.view()
+    middle = rows.visualRect(rows.currentIndex()).center()
+    shown = rows.viewport().grab().toImage().pixelColor(middle)
+    choices.hidePopup()
+    assert shown.name() == theme.colors.accent.lower()
+
+
+def test_a_folder_opens_in_study_while_that_is_on_show(window, session, qtbot):
+    window.show_workspace("Study")
+    window.open_path(session.parent)
+    assert window.current is window.study
+    assert window.study.busy
+    qtbot.waitUntil(lambda: not window.study.busy, timeout=60_000)
+    window.open_path(session)
+    assert window.current is window.review
 
 
 def test_processor_settings_are_checked_and_then_saved(window, qtbot):
