@@ -88,8 +88,12 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     yield f"\nTrials: {len(trials)}" + (f" ({summary['rating_rule']})" if by_rule else "")
     yield from _some([trial_line(trial) for trial in trials])
     yield f"Annotations: {len(annotations)}"
-    yield from _some([f"{_span(mark)}  {mark['label'][:80]}" for mark in annotations])
+    yield from _some([f"{_span(mark)}  {_cut(mark['label'])}" for mark in annotations])
     yield f"Estimates: {summary['estimates']}"
+
+
+def _cut(label: str) -> str:
+    return label if len(label) <= 80 else f"{label[:79]}…"
 
 
 def trial_line(trial: dict[str, Any]) -> str:

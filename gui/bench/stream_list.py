@@ -84,7 +84,8 @@ def stream_rows(
 
 def _flow(stream: StreamStatus, *, untyped: bool) -> tuple[str, str, str]:
     rate = f"{stream.measured_rate_hz:.1f} Hz" if stream.measured_rate_hz else ""
-    rate = rate if stream.nominal_rate_hz else f"{stream.samples} events"
+    if not stream.nominal_rate_hz:
+        rate = "1 event" if stream.samples == 1 else f"{stream.samples} events"
     age = "" if stream.age_s is None else f"{stream.age_s:.{int(stream.age_s < 10)}f} s ago"
     facts = " · ".join(filter(None, [rate, age, _place(stream.host)]))
     if stream.flow is Flow.FLOWING:

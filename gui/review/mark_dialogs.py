@@ -22,7 +22,7 @@ from affectscope.gui.widgets.form_dialog import FormDialog
 from affectscope.gui.widgets.parts import label, row
 
 _KINDS = {
-    AnnotationKind.NOTE: "Note (removed when anonymising)",
+    AnnotationKind.NOTE: "Note (removed when anonymizing)",
     AnnotationKind.MARKER: "Marker",
     AnnotationKind.BAD: "Bad span (left out of analyses)",
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QWidget
 
 from affectscope.engine.palette import class_color, signal_color
@@ -51,7 +51,11 @@ class ProbabilityBars(PaintedView):
         write(painter, QRectF(self.rect()), self.message, color=theme.colors.text, size=13)
         height, size = self._row_height, min(13, self._row_height - 4)
         largest = max((share for _, share, _ in self.rows), default=0.0)
-        name_width = 0.42 * self.width()
+        font = painter.font()
+        font.setPixelSize(size)
+        font.setBold(True)
+        widths = (QFontMetricsF(font).horizontalAdvance(name) + 6 for name, _, _ in self.rows)
+        name_width = min(max([0.42 * self.width(), *widths]), 0.6 * self.width())
         for place, (name, share, color) in enumerate(self.rows):
             line = QRectF(0, place * height, self.width(), height)
             for text, align in ((name, _LEFT), (percent(share), _RIGHT)):
