@@ -33,6 +33,7 @@ from affectscope.engine.recording import (
 from affectscope.engine.recording.identify import identify, settle_montage
 
 _TYPES = {"INT_16": "i2", "UINT_16": "u2", "INT_32": "i4", "IEEE_FLOAT_32": "f4"}
+_SIMULATED = re.compile(rb"(?m)^; Written by Affectscope.* from simulated data")
 _Sections = dict[str, dict[str, str]]
 
 
@@ -85,6 +86,7 @@ def read_brainvision(path: Path) -> Recording:
         Recording(
             (stream,),
             annotations=_annotations(stream, [m for m in markers if m.kind != "New Segment"]),
+            simulated=bool(_SIMULATED.search(path.read_bytes())),
             format="BrainVision",
             started_at=starts.get(0),
             notices=tuple(notices),

@@ -321,3 +321,11 @@ def test_a_csv_export_on_its_own_still_says_whether_it_is_simulated(session, tmp
     alone = read(path.rename(tmp_path / "alone" / path.name))
     assert alone.simulated == simulated
     assert "simulated" not in [channel.label for _, channel in alone.channels()]
+
+
+@pytest.mark.parametrize("simulated", [True, False])
+def test_bids_eeg_without_its_sidecars_says_whether_it_is_simulated(session, tmp_path, simulated):
+    exported(replace(session, simulated=simulated), tmp_path, "bids")
+    for sidecar in [*tmp_path.rglob("*.json"), *tmp_path.rglob("*.tsv*")]:
+        sidecar.unlink()
+    assert read(next(tmp_path.rglob("*_eeg.vhdr"))).simulated == simulated
