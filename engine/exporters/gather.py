@@ -76,4 +76,6 @@ class Gathered:
 def blocks(count: int, width: int) -> Iterator[tuple[int, int]]:
     """Cut `count` samples of `width` channels into ranges of a bounded number of values."""
     size = max(1, BLOCK_VALUES // max(width, 4))
+    if size % 256 == 0:  # Such rows evict each other from the cache when transposed.
+        size -= 16
     return ((first, min(first + size, count)) for first in range(0, count, size))

@@ -86,7 +86,8 @@ def _measure(
     )
     if table.window_s:
         raise InputError(f"{inputs[0]} holds windows, not trials. Give the recordings instead.")
-    recordings = [path for path in inputs if not is_feature_table(path)]
+    # Finding the sources again opens every session, and only a model needs their trials.
+    recordings = [path for path in inputs if options.model and not is_feature_table(path)]
     sources = find_sources(recordings, reading).sources if recordings else ()
     known = {(str(source.path), source.participant): source for source in sources}
 

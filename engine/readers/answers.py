@@ -107,7 +107,10 @@ def apply_answer(stored: Recording, answer: Answer) -> Recording:
 
 def merged_answer(stored: Recording, options: ReadOptions) -> Answer:
     """The remembered answer with these options on top of it."""
-    earlier = recall_answer(stored)
+    return _merged(recall_answer(stored), options)
+
+
+def _merged(earlier: Answer, options: ReadOptions) -> Answer:
     renamed = {role.rename: role for role in earlier.roles if role.rename}
     later = [
         replace(old, signal=role.signal, unit=role.unit or old.unit)
@@ -125,7 +128,7 @@ def merged_answer(stored: Recording, options: ReadOptions) -> Answer:
 def answered(stored: Recording, options: ReadOptions) -> Recording:
     """Apply what is remembered and what was given now, and say which was remembered."""
     earlier = recall_answer(stored)
-    recording = apply_answer(stored, merged_answer(stored, options))
+    recording = apply_answer(stored, _merged(earlier, options))
     if lacks_rate(recording):
         raise MissingRateError(missing_rate_message(stored))
     if options.remember and (gaps := _filling_gaps(stored, recording, earlier)) != earlier:

@@ -56,7 +56,7 @@ def read_delimited(path: Path) -> Recording:
     device = _device(layout)
     rate_hz = delimited_time.declared_rate_hz(layout)
     channels = settle_montage([_channel(layout.columns[place], device) for place in numbers])
-    whole = _stream(path, channels, np.array(list(numbers.values())), times, rate_hz)
+    whole = _stream(path, channels, cells.stacked(list(numbers)), times, rate_hz)
     annotations = [
         mark
         for row in whole.rows_of(Signal.MARKER)
@@ -108,7 +108,8 @@ def _without_blank_rows(cells: Cells, timed: bool, notices: list[str]) -> Cells:
         elif inner:
             notices.append(f"{inner} empty rows were skipped.")
     return Cells(
-        {place: values[kept] for place, values in cells.numbers.items()},
+        cells.places,
+        cells.values.compress(kept, axis=1),
         {place: texts.filter(kept) for place, texts in cells.texts.items()},
         cells.blank[kept],
     )

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,25 @@ _FOOTER_LINES = 10
 
 @dataclass(frozen=True)
 class Cells:
-    """Arrays of numbers and Arrow arrays of text, by column. `blank` marks rows with neither."""
+    """`values` has a row for each column of numbers in `places`, and `texts` an Arrow array for
+    each other column. `blank` marks the file's rows with neither.
+    """
 
-    numbers: dict[int, FloatArray]
+    places: list[int]
+    values: FloatArray
     texts: dict[int, Any]
     blank: NDArray[np.bool_]
     notices: tuple[str, ...] = ()
+
+    @cached_property
+    def numbers(self) -> dict[int, FloatArray]:
+        return dict(zip(self.places, self.values, strict=True))
+
+    def stacked(self, places: list[int]) -> FloatArray:
+        """Without a copy where these columns are neighbours."""
+        rows = np.searchsorted(self.places, places)
+        neighbours = rows[-1] - rows[0] == len(rows) - 1
+        return self.values[rows[0] : rows[-1] + 1] if neighbours else self.values[rows]
 
 
 def read_cells(path: Path, layout: Layout) -> Cells:
@@ -60,9 +74,12 @@ def _regular_cells(path: Path, layout: Layout) -> Cells:
     blank = np.zeros(len(table), bool)
     if all(column.null_count for column in table.columns):
         blank = np.all([column.is_null().to_numpy() for column in table.columns], axis=0)
-    columns = dict(enumerate(table.columns))
-    numbers = {n: _floats(column) for n, column in columns.items() if kinds[n] == pa.float64()}
-    return Cells(numbers, {n: column for n, column in columns.items() if n not in numbers}, blank)
+    texts = {n: column for n, column in enumerate(table.columns) if kinds[n] == pa.string()}
+    places = [n for n in range(len(kinds)) if n not in texts]
+    values = np.empty((len(places), len(table)))
+    for place, row in zip(places, values, strict=True):
+        _copy_floats(table.column(place), row)
+    return Cells(places, values, texts, blank)
 
 
 def _limited(path: Path, batches: Iterable[Any]) -> Iterator[Any]:
@@ -73,7 +90,7 @@ def _limited(path: Path, batches: Iterable[Any]) -> Iterator[Any]:
         yield batch
 
 
-def _floats(column: Any) -> FloatArray:
+def _copy_floats(column: Any, out: FloatArray) -> None:
     """Arrow's own conversion would import pandas, which takes longer than reading most files."""
     parts = []
     for chunk in column.chunks:
@@ -83,7 +100,7 @@ def _floats(column: Any) -> FloatArray:
             bits = np.unpackbits(np.frombuffer(present, np.uint8), bitorder="little")
             values = np.where(bits[: len(chunk)], values, np.nan)
         parts.append(values)
-    return np.concatenate(parts)
+    np.concatenate(parts, out=out)
 
 
 def _irregular_cells(path: Path, layout: Layout) -> Cells:
@@ -135,8 +152,10 @@ def _irregular_cells(path: Path, layout: Layout) -> Cells:
         if None not in values:
             numbers[place] = array("d", values)  # type: ignore[arg-type]
             del texts[place]
+    rows = [np.frombuffer(numbers[place])[:count] for place in sorted(numbers)]
     return Cells(
-        {place: np.frombuffer(numbers[place])[:count] for place in sorted(numbers)},
+        sorted(numbers),
+        np.array(rows).reshape(len(rows), count),
         {place: pa.chunked_array([column[:count]], pa.string()) for place, column in texts.items()},
         np.array(blank[:count], bool),
         tuple(notices),

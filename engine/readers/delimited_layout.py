@@ -15,6 +15,7 @@ from affectscope.engine.readers.text import (
     MISSING,
     NOT_A_NUMBER,
     SPREADSHEET_ERRORS,
+    are_numerals,
     are_units,
     decimal_marks,
     head_lines,
@@ -45,6 +46,8 @@ class Column:
     @cached_property
     def is_numeric(self) -> bool:
         """`5 µS` counts too, so that it is refused by its line and not taken for a marker."""
+        if are_numerals(self.head):
+            return True
         filled = [cell for cell in self.head if cell.casefold() not in MISSING]
         numbers = (numeral(c) is not None or (" " in c and _has_unit(c)) for c in filled)
         return sum(numbers) > 0.8 * len(filled)
@@ -135,6 +138,8 @@ def _separator(lines: Sequence[str]) -> str:
 
 
 def _holds_samples(cells: list[str]) -> bool:
+    if are_numerals(cells):
+        return True
     filled = [cell for cell in cells if cell.casefold() not in MISSING]
     values = sum(numeral(cell) is not None or bool(re.search(CLOCK_TIME, cell)) for cell in filled)
     return values >= len(filled) / 3 and (
@@ -152,6 +157,8 @@ def _first_sample_row(path: Path, rows: list[list[str]]) -> int:
     number_places = [n for n, cell in enumerate(usual) if numeral(cell) is not None]
 
     def is_like_usual(row: list[str]) -> bool:
+        if len(row) == len(usual) and are_numerals(row):
+            return True
         cells = [_cell(row, n) for n in number_places]
         words = sum(c.casefold() not in MISSING and numeral(c) is None for c in cells)
         return _holds_samples(row) and len(row) * 2 > len(usual) and words * 3 <= len(cells)
@@ -229,4 +236,4 @@ def _cell(row: Sequence[str], place: int) -> str:
 
 
 def _filled_width(row: Sequence[str]) -> int:
-    return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
+    return next((width for width in range(len(row), 0, -1) if row[width - 1]), 0)

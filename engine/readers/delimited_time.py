@@ -66,9 +66,11 @@ def numeric_times(column: Column, values: FloatArray) -> Times | None:
     ]
     elapsed = values - values[0]
     if by_size and by_size[:1] == (named or by_size)[:1]:
-        return Times(elapsed * by_size[0], datetime.fromtimestamp(values[0] * by_size[0], UTC))
+        elapsed *= by_size[0]
+        return Times(elapsed, datetime.fromtimestamp(values[0] * by_size[0], UTC))
     if named:
-        return Times(elapsed * named[0])
+        elapsed *= named[0]
+        return Times(elapsed)
     if np.ptp(values) / (len(values) - 1) < 0.9 and np.any(values % 1):
         return Times(elapsed, notice=f"{column.label} has no unit, and is taken to be in seconds.")
     return None
@@ -99,7 +101,7 @@ def timed_segments(
     if rate_hz is None:
         # Steps over many rows see through jitter and rounding, and their median through gaps.
         lag = int(np.clip(len(times_s) // 20, 1, 256))
-        step_s = float(np.median(times_s[lag:] - times_s[:-lag])) / lag
+        step_s = float(np.median(times_s[lag:] - times_s[:-lag], overwrite_input=True)) / lag
         if step_s <= 0:
             raise InputError(f"{path}: the times do not increase. Sort its rows by time.")
         runs = find_segments(times_s, check_rate(path, 1 / step_s), counter)

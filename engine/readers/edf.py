@@ -81,8 +81,11 @@ def _recording(header: EdfHeader, mask: int | None = None) -> Recording:
 def _channel(signal: EdfSignal, is_trigger: bool) -> Channel:
     if is_trigger:
         return Channel(signal.label or "Status", Signal.MARKER)
+    channel = identify(signal.label, unit=signal.unit)
+    if not signal.prefiltering:
+        return channel
     return replace(
-        identify(signal.label, unit=signal.unit),
+        channel,
         highpass_hz=_cutoff_hz(signal.prefiltering, "HP"),
         lowpass_hz=_cutoff_hz(signal.prefiltering, "LP"),
     )

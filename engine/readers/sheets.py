@@ -152,7 +152,8 @@ def header_naming(path: Path, names: Sequence[str]) -> list[str]:
             rows = [cells for page in _workbook_pages(path) for _, cells in page[:_TITLE_ROWS]]
         else:
             lines = head_lines(path)[:_TITLE_ROWS]
-            rows = [split_line(line, s) for line in lines for s in SEPARATORS if s in line]
+            worded = (line for line in lines if re.search(r"[^\W\d]", line))
+            rows = [split_line(line, s) for line in worded for s in SEPARATORS if s in line]
     return max(rows, key=lambda cells: _named(cells, names), default=[])
 
 

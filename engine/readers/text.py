@@ -97,6 +97,11 @@ def numeral(cell: str) -> str | None:
     return cell if _NUMERAL.fullmatch(cell) else None
 
 
+def are_numerals(cells: Sequence[str]) -> bool:
+    """A quick yes for the usual row or column: nothing but undecorated numbers."""
+    return bool(cells) and all(map(_NUMERAL.fullmatch, cells))
+
+
 def parse_number(cell: str, decimal: str) -> float | None:
     """NaN for a missing value, and None for text that is no number with this decimal mark."""
     if cell.casefold() in MISSING:

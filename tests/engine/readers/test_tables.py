@@ -275,3 +275,13 @@ def test_eight_trials_rated_up_to_5_without_a_scale_are_refused(tmp_path, more):
 def test_a_small_table_a_high_rating_or_a_given_scale_is_not_ambiguous(tmp_path, table, scale):
     sources = find_sources([rated_table(tmp_path, *table)]).sources
     assert [t.scale for source in sources for t in source.trials] == [scale] * table[0]
+
+
+def test_ambiguous_ratings_in_bids_events_are_left_out(tmp_path):
+    write(tmp_path / "dataset_description.json", "{}")
+    rows = "".join(f"{5 * n}\t4\tfilm\t4\t2\n" for n in range(8))
+    header = "onset\tduration\ttrial_type\tvalence\tarousal\n"
+    write(tmp_path / "sub-1/eeg/sub-1_task-a_events.tsv", header + rows)
+    recording = read(write_edf(tmp_path / "sub-1/eeg/sub-1_task-a_eeg.edf"))
+    assert [trial.valence for trial in recording.trials] == [None] * 8
+    assert any("ambiguous" in notice for notice in recording.notices)
