@@ -21,6 +21,7 @@ with silenced():
     import tensorflow as tf
 
     from affectscope.engine.learning.network import build_network
+    from affectscope.engine.learning.one_row import for_one_row
 
     # Folds run side by side, which beats threads on networks this small, and one processor thread
     # gives the same sums on every run. A caller who has started TensorFlow keeps their own choice.
@@ -73,7 +74,7 @@ class Trainer:
                 tf.TensorSpec(()),
             ],
         )
-        self._forward = self._inference(rows=None)
+        self._forward = self._inference(self._network, rows=None)
 
     def reset(self, weights: Sequence[FloatArray]) -> None:
         for variable, value in zip(self._state, self._start, strict=True):
@@ -116,13 +117,13 @@ class Trainer:
 
     def to_litert(self) -> bytes:
         """The network as it stands, for one row at a time."""
-        function = self._inference(rows=1).get_concrete_function()
+        function = self._inference(for_one_row(self._network), rows=1).get_concrete_function()
         with silenced():
             return bytes(tf.lite.TFLiteConverter.from_concrete_functions([function]).convert())
 
-    def _inference(self, rows: int | None) -> Any:
+    def _inference(self, network: Any, rows: int | None) -> Any:
         return tf.function(
-            lambda inputs: self._network(inputs, training=False),
+            lambda inputs: network(inputs, training=False),
             autograph=False,
             input_signature=[tf.TensorSpec((rows, *self._design.shape))],
         )

@@ -8,11 +8,15 @@ from affectscope.engine.learning.recipes import PAPER, Architecture
 from tests.engine.learning.tables import make_table
 
 
+def design(architecture, layout, shape):
+    sizes = {"classes": 4, "width": 16, "batch_rows": 32, "dropout": 0.5, "l2": 0.01, "seed": 0}
+    return Design(architecture=architecture, layout=layout, shape=shape, **sizes)
+
+
 def network(architecture, layout, shape):
     from affectscope.engine.learning.network import build_network
 
-    sizes = {"classes": 4, "width": 16, "batch_rows": 32, "dropout": 0.5, "l2": 0.01, "seed": 0}
-    return build_network(Design(architecture=architecture, layout=layout, shape=shape, **sizes))
+    return build_network(design(architecture, layout, shape))
 
 
 def test_position_encoding_has_the_papers_distances():
@@ -64,3 +68,22 @@ def test_litert_gives_what_keras_gives(models):
     expected = model.predictor.keras_runner()(inputs)
     assert expected.any()
     np.testing.assert_allclose(litert_runner(model)(inputs), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("architecture", ["hybrid", "lstm-transformer"])
+def test_the_rearranged_lstm_gives_what_keras_gives(architecture):
+    from ai_edge_litert.interpreter import Interpreter
+
+    from affectscope.engine.learning.trainer import Trainer
+
+    trainer = Trainer(design(architecture, "grid", (1, 15, 10)))
+    random = np.random.default_rng(0)
+    trainer.reset([each + random.normal(0, 0.03, each.shape) for each in trainer.weights()])
+    interpreter = Interpreter(model_content=trainer.to_litert())
+    interpreter.allocate_tensors()
+    for row in random.normal(size=(5, 1, 1, 15, 10)).astype("f4"):
+        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], row)
+        interpreter.invoke()
+        found = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+        assert found.any()
+        np.testing.assert_allclose(found, trainer.logits(row), atol=2e-6)
