@@ -60,7 +60,7 @@ def _share_that_strays(n1: _Counts, n2: _Counts, farthest: _Counts) -> _Values:
 
 
 def _strayed_by_the_middle(n1: _Counts, total: _Counts, farthest: _Counts) -> _Values:
-    """By i and case, the share of walks that have strayed after half the steps, rounded down and up.
+    """By i and case, the share of walks that have strayed by each of the two middle steps.
 
     Following the walks that stray, and not those that stay, keeps a tiny p accurate.
     """
