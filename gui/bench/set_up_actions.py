@@ -37,6 +37,7 @@ class SetUpActions(QObject):
             TaskBar(window, silent=True) for _ in range(4)
         )
         self._simulator_name = "rehearsal"
+        self._chosen_meanwhile = ""
 
     def reopen_last_study(self) -> None:
         try:
@@ -53,9 +54,15 @@ class SetUpActions(QObject):
         self.set_purpose(Purpose.REHEARSAL)
 
     def open_study(self, path: Path) -> None:
-        self._studies.start(
-            "Opening the study", lambda _: load_study(path), self.use_study, self._tell
-        )
+        def opened(study: Study) -> None:
+            # Use at the bench can build the Bench, and so come while the last study is loading.
+            chosen = self._chosen_meanwhile
+            self.use_study(study)
+            if chosen:
+                self.use_model(chosen)
+
+        self._chosen_meanwhile = ""
+        self._studies.start("Opening the study", lambda _: load_study(path), opened, self._tell)
 
     def use_study(self, study: Study) -> None:
         if not self._desk.is_idle:
@@ -104,7 +111,9 @@ class SetUpActions(QObject):
             return
         was_rehearsal = self._desk.purpose is Purpose.REHEARSAL
         self._desk.set_purpose(purpose)
-        if was_rehearsal != (purpose is Purpose.REHEARSAL):
+        # A model of simulated people was chosen for just this: the simulator.
+        fits = not was_rehearsal and self._desk.card is not None and self._desk.card.simulated
+        if was_rehearsal != (purpose is Purpose.REHEARSAL) and not fits:
             self.use_default_model()
         self.provide_simulator()
 
@@ -152,6 +161,7 @@ class SetUpActions(QObject):
             self._desk.set_model("", None)
             self._tell(error)
 
+        self._chosen_meanwhile = name
         self._models.start(
             "Reading the model", read_card, partial(self._desk.set_model, name), refused
         )

@@ -62,6 +62,7 @@ class BenchWorkspace(Workspace):
         self._connect_set_up()
         self._connect_session()
         self._add_keys()
+        self._was_recording = False
         self._timers = [
             self._every(_FRAME_MS, self._draw_frame),
             self._every(_STATUS_MS, self.refresh),
@@ -93,6 +94,10 @@ class BenchWorkspace(Workspace):
         desk, session = self.desk, self.desk.session
         desk.poll()
         self.running.watch()
+        began = desk.is_recording and not self._was_recording
+        self._was_recording = desk.is_recording
+        if began and self.pages.currentWidget() is self.summary:
+            self.pages.setCurrentWidget(self.signals)  # "Saved." was about the session before.
         status, recording, now_s = desk.status, session.recording(), desk.shown_s()
         runner = self.running.runner
         problem = [runner.problem] if runner and runner.problem else []

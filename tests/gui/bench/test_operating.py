@@ -1,4 +1,5 @@
 import runpy
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,10 +10,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from affectscope.engine.acquisition.outputs import MARKER_STREAM
+from affectscope.engine.learning.model_file import find_model
 from affectscope.engine.readers import read
-from affectscope.engine.recording import AnnotationKind
+from affectscope.engine.recording import AnnotationKind, Purpose
 from affectscope.engine.recording.mapping import ChannelRole
 from affectscope.gui.bench.channel_dialog import ChannelDialog
+from affectscope.gui.widgets.tasks import TaskBar
 from tests.engine.acquisition.sources import is_whole, outlet
 from tests.gui.bench.hands import click, until
 
@@ -146,3 +149,35 @@ def test_a_rehearsal_runs_on_the_simulator_and_can_be_withdrawn(hands, tmp_path)
     assert str(path) in hands.answer("Remove")
     until(lambda: "retired" in bench.banners.notice.text())
     assert not path.exists()
+
+
+def test_a_model_chosen_while_the_study_loads_is_kept(hands, tmp_path):
+    (tmp_path / "study.toml").write_text('name = "Slow"\nmodel = "demo"')
+    hands.bench.set_up.open_study(tmp_path / "study.toml")
+    hands.bench.use_model("wrist-stress")
+    until(lambda: hands.desk.study.path is not None and hands.desk.model)
+    until(lambda: not any(bar.busy for bar in hands.bench.findChildren(TaskBar)))
+    assert hands.desk.model == "wrist-stress"
+
+
+def test_a_rehearsal_keeps_a_model_of_simulated_people(hands, tmp_path):
+    mine = str(shutil.copy(find_model("demo"), tmp_path / "mine.model"))
+    hands.bench.use_model(mine)
+    until(lambda: hands.desk.model == mine)
+    hands.bench.set_up.set_purpose(Purpose.REHEARSAL)
+    until(lambda: not any(bar.busy for bar in hands.bench.findChildren(TaskBar)))
+    assert hands.desk.model == mine
+    hands.bench.set_up.set_purpose(Purpose.REAL)
+    until(lambda: hands.desk.model == "")
+
+
+def test_a_new_recording_leaves_the_summary_of_the_last(hands, counter):
+    bench = hands.bench
+    counter("Amplifier")
+    hands.tick("Amplifier")
+    until(lambda: (row := hands.row("Amplifier")) and "ago" in row.facts)
+    hands.record()
+    hands.stop()
+    until(lambda: bench.pages.currentWidget() is bench.summary)
+    hands.record()
+    until(lambda: bench.pages.currentWidget() is bench.signals)
