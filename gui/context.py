@@ -41,6 +41,14 @@ class Workspace(QWidget):
         super().__init__()
         self.context = context
 
+    @property
+    def shows_simulation(self) -> bool:
+        return False
+
+    def footnote(self, title: str) -> str:
+        """What a saved figure says of itself, away from the window."""
+        return f"Simulated data. {title}" if self.shows_simulation else title
+
     def may_close(self) -> bool:
         """Ask the user, where closing the window would interrupt something."""
         return True

@@ -108,7 +108,7 @@ class Menus:
         dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kind[:3].lower()))
         if dialog.exec():
             path = Path(dialog.selectedFiles()[0])
-            save_figure(view, path)
+            save_figure(view, path, self._window.current.footnote(title))
             self._window.context.status.emit(f"Saved {path}")
 
     def _show_logs(self) -> None:

@@ -72,6 +72,10 @@ class BenchWorkspace(Workspace):
         self.running.look_for_unfinished()
         self.refresh()
 
+    @property
+    def shows_simulation(self) -> bool:
+        return self.desk.session.recording().simulated
+
     def use_model(self, name: str) -> None:
         self.set_up.use_model(name)
 

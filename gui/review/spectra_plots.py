@@ -63,6 +63,7 @@ class SpectrumPlot(_Plot):
     def show_spectra(self, found: ChannelSpectra) -> None:
         spectra, color = found.spectra, signal_color(found.channel.signal)
         levels = _decibels(spectra.density)
+        self.setAccessibleName(f"Spectrum of {found.channel.label}")
         in_band = levels[spectra.frequencies_hz <= spectra.band_hz]
         top = float(in_band.max()) + 3
         bottom = max(float(in_band.min()), top - _RANGE_DB) - 3
@@ -99,6 +100,7 @@ class SpectrogramPlot(_Plot):
 
     def show_spectra(self, found: ChannelSpectra) -> None:
         spectra, levels = found.spectra, _decibels(found.spectra.over_time)
+        self.setAccessibleName(f"Spectrogram of {found.channel.label}")
         bottom, top = np.quantile(levels[np.isfinite(levels)], (0.05, 0.998))
         bottom = max(min(bottom, top - 1), top - _COLOR_RANGE_DB)
         step_hz, length_s = spectra.frequencies_hz[1], spectra.stop_s - spectra.start_s

@@ -65,6 +65,10 @@ class ReviewWorkspace(Workspace):
         tasks = self.tasks, self.viewer.estimating, canvas.detections, canvas.envelopes
         return waiting or any(task.busy for task in tasks)
 
+    @property
+    def shows_simulation(self) -> bool:
+        return self.document.recording.simulated
+
     def open_path(
         self, path: Path, options: ReadOptions | None = None, onset_s: float | None = None
     ) -> None:

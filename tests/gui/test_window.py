@@ -67,6 +67,8 @@ def test_every_view_saves_as_png_svg_and_pdf(window, session, qtbot, tmp_path):
         assert QImage(str(png)).size() == view.size() * 3
         assert QSvgRenderer(str(svg)).isValid()
         assert pdf.read_bytes().startswith(b"%PDF")
+    save_figure(views["Ratings"], svg, window.review.footnote("Ratings"))
+    assert "Simulated data. Ratings" in svg.read_text("utf-8")
 
 
 def test_a_png_holds_the_whole_plot(qtbot, tmp_path):
