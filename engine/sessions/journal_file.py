@@ -26,8 +26,8 @@ from affectscope.engine.sessions.journal import (
 
 _CACHED_BYTES = 64 * 2**20
 _BLOCKS_OF_SPAN = """
-    SELECT first, {column} FROM blocks WHERE stream = ?1 AND first < ?3 AND first >= coalesce(
-        (SELECT max(first) FROM blocks WHERE stream = ?1 AND first <= ?2), 0
+    SELECT first, {column} FROM blocks WHERE stream = ? AND first < ? AND first >= coalesce(
+        (SELECT max(first) FROM blocks WHERE stream = ? AND first <= ?), 0
     ) ORDER BY first
 """
 
@@ -88,7 +88,7 @@ class JournalSamples:
         return samples if rows is None else samples[list(rows)]
 
     def _fetch(self, first: int, stop: int) -> SampleArray:
-        found = self._file.rows(_BLOCKS_OF_SPAN.format(column="samples"), self._stream, first, stop)
+        found = self._blocks("samples", first, stop)
         samples = decode_samples([blob for _, blob in found], self._header)
         begins = found[0][0] if found else max(first, stop)
         if begins > first:  # A preview has trimmed these away.
@@ -96,8 +96,12 @@ class JournalSamples:
             begins, samples = first, np.concatenate((trimmed, samples))
         return samples[first - begins : stop - begins]
 
+    def _blocks(self, column: str, first: int, stop: int) -> list[Any]:
+        query = _BLOCKS_OF_SPAN.format(column=column)
+        return self._file.rows(query, self._stream, stop, self._stream, first)
+
     def timestamps(self, first: int, stop: int) -> FloatArray:
-        found = self._file.rows(_BLOCKS_OF_SPAN.format(column="stamps"), self._stream, first, stop)
+        found = self._blocks("stamps", first, stop)
         stamps = np.frombuffer(b"".join(blob for _, blob in found))
         return stamps[first - found[0][0] : stop - found[0][0]]
 
