@@ -1,16 +1,20 @@
 """The light and dark look of the window, from the engine's palette."""
 
+import json
 from dataclasses import asdict
+from functools import cache
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication, QWidget
 
 from affectscope.engine import palette
 
+_ICON_PIXELS = 64
 _PALETTE_ROLES = {
     "window": "Window",
     "panel": "Base ToolTipBase",
@@ -75,9 +79,33 @@ def set_role(widget: QWidget, role: str) -> None:
 
 def icon(name: str, color: str | None = None) -> QIcon:
     """A Material Design icon by name, such as `record` or `folder-open-outline`."""
-    import qtawesome
-
+    font, glyphs = _icon_font()
     # The default is a mid tone that suits both themes, so icons need no redrawing.
-    color = color or palette.signal_color("other")
-    found: QIcon = qtawesome.icon(f"mdi6.{name}", color=color, color_disabled=(color, 70))
-    return found
+    ink, made = QColor(color or palette.signal_color("other")), QIcon()
+    for mode, opacity in ((QIcon.Mode.Normal, 1.0), (QIcon.Mode.Disabled, 0.3)):
+        picture = QPixmap(_ICON_PIXELS, _ICON_PIXELS)
+        picture.fill(Qt.GlobalColor.transparent)
+        with QPainter(picture) as painter:
+            painter.setFont(font)
+            painter.setPen(ink)
+            painter.setOpacity(opacity)
+            painter.drawText(
+                picture.rect(), Qt.AlignmentFlag.AlignCenter, chr(int(glyphs[name], 16))
+            )
+        made.addPixmap(picture, mode)
+    return made
+
+
+@cache
+def _icon_font() -> tuple[QFont, dict[str, str]]:
+    """One font from QtAwesome's folder. Importing QtAwesome would add a third to the start."""
+    package = find_spec("qtawesome")
+    assert package and package.origin
+    folder = Path(package.origin).with_name("fonts")
+    font_file, names = (
+        next(folder.glob(f"materialdesignicons6*.{end}")) for end in ("ttf", "json")
+    )
+    number = QFontDatabase.addApplicationFont(str(font_file))
+    font = QFont(QFontDatabase.applicationFontFamilies(number)[0])
+    font.setPixelSize(round(0.9 * _ICON_PIXELS))
+    return font, json.loads(names.read_bytes())

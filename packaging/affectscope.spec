@@ -48,6 +48,7 @@ analysis = Analysis(
         *collect_submodules("mne", is_no_test),
         *collect_submodules("wakepy"),
         *collect_submodules("joblib.externals.loky"),
+        "qtawesome",  # For its icon font.
         *("odf", "openpyxl", "pyarrow.parquet", "xlrd", "xlsxwriter"),
         *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")),
     ],

@@ -41,18 +41,19 @@ _STALE_S = 4.0
 class BenchWorkspace(Workspace):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.desk = Desk(self)
         self.banners, self.recovery, self.note = Banners(), RecoveryOffer(), NoteEntry()
-        self.set_up = SetUpActions(self.desk, self, self.banners.tell)
-        self.running = SessionActions(self.desk, self, self.banners.tell)
         self.bar, self.streams, self.trials = SessionBar(), StreamList(), TrialPanel()
         self.readouts, self.estimate = Readouts(), EstimatePanel()
+        self.electrodes, self.summary = ElectrodeCheck(), SummaryPage()
+        # After the panels, since its two processes compete with them for the cores.
+        self.desk = Desk(self)
+        self.set_up = SetUpActions(self.desk, self, self.banners.tell)
+        self.running = SessionActions(self.desk, self, self.banners.tell)
         rehearse = button(
             "Rehearse on the simulator", partial(self.set_up.set_purpose, Purpose.REHEARSAL)
         )
         advice = "Start your devices' LSL programs, and tick their streams on the left."
         self.signals = SignalsPage(empty_view("No signals yet", advice, rehearse))
-        self.electrodes, self.summary = ElectrodeCheck(), SummaryPage()
         self.pages = QTabWidget()
         self._disk = TaskBar(self, silent=True)
         self._library: list[str] = []

@@ -21,7 +21,7 @@ def row(figure):
     peer = ratio = ""
     if figure.peer is not None:
         peer = f"{amount(figure.peer, figure.unit)} ({figure.peer_name})"
-        ratio = f"{figure.peer / figure.ours:.1f}" if figure.unit and figure.ours else ""
+        ratio = f"{figure.peer / figure.ours:.2f}" if figure.unit and figure.ours else ""
     cells = figure.task, figure.route, amount(figure.ours, figure.unit), peer, ratio, figure.target
     return "| " + " | ".join(cells) + " |"
 

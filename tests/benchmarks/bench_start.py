@@ -11,35 +11,33 @@ from tests.benchmarks.measure import Figure, longest_freeze_s, seconds
 # Each script prints a line from its running event loop, once its window has been painted.
 READY = """
 from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
 def ready():
+    (window,) = (w for w in QApplication.topLevelWidgets() if w.isVisible())
     window.repaint()
     print("ready", flush=True)
     window.close()
-    application.quit()
-window.show()
-QTimer.singleShot(0, ready)
-application.exec()
+event_loop = QApplication.exec
+QApplication.exec = staticmethod(lambda: QTimer.singleShot(0, ready) or event_loop())
 """
 BARE = """
-from PySide6.QtWidgets import QApplication
 import pyqtgraph
 application = QApplication([])
 window = pyqtgraph.PlotWidget()
 window.resize(1366, 768)
+window.show()
+application.exec()
 """
 OURS = """
-from affectscope.engine.cli.main import build_app
-build_app()
-from affectscope.gui.main import MainWindow, create_application
-application = create_application()
-window = MainWindow()
+from affectscope.engine.cli.main import main
+main()
 """
 
 
 def until_ready_s(script):
     started = time.perf_counter()
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, "-c", script + READY], **pipes) as process:
+    with subprocess.Popen([sys.executable, "-c", READY + script], **pipes) as process:
         assert process.stdout.readline().strip() == b"ready"
         return time.perf_counter() - started
 
@@ -68,7 +66,7 @@ def window_actions():
 
 
 def run(scratch):
-    ours, bare = zip(*((until_ready_s(OURS), until_ready_s(BARE)) for _ in range(6)), strict=True)
+    ours, bare = zip(*((until_ready_s(OURS), until_ready_s(BARE)) for _ in range(10)), strict=True)
     yield Figure(
         "Start until the Bench is usable",
         "window",
