@@ -5,6 +5,7 @@ from typing import Any
 from affectscope.engine.analysis.sample import TRIAL_KEY
 from affectscope.engine.features.table import FeatureTable
 from affectscope.engine.palette import signal_color
+from affectscope.engine.plurals import counted
 from affectscope.engine.recording.channel import signal_title
 
 ALPHA_POWER = "eeg.all.alpha_power"
@@ -52,16 +53,12 @@ def describe_rows(table: FeatureTable, participant: str | None = None) -> str:
     frame = frame if participant is None else frame[frame["participant"] == participant]
     kept = frame[frame["exclusion"].fillna("") == ""]
     trials, listed = (len(rows.drop_duplicates(TRIAL_KEY)) for rows in (kept, frame))
-    parts = [_counted(kept["participant"].nunique(), "participant"), _counted(trials, "trial")]
+    parts = [counted(kept["participant"].nunique(), "participant"), counted(trials, "trial")]
     if listed > trials:
         parts[-1] += f" ({listed - trials:,} excluded)"
     if table.window_s:
-        parts.append(f"{_counted(len(kept), 'window')} of {table.window_s:g} s")
-    return ", ".join([*parts, _counted(len(table.feature_names), "feature")])
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+        parts.append(f"{counted(len(kept), 'window')} of {table.window_s:g} s")
+    return ", ".join([*parts, counted(len(table.feature_names), "feature")])
 
 
 def trial_title(row: Any) -> str:

@@ -9,6 +9,7 @@ from affectscope.engine.analysis.session_survey import PIECE_S, SessionSurvey
 from affectscope.engine.features.contract import Processor
 from affectscope.engine.features.exclusions import accelerometers
 from affectscope.engine.features.registry import processors
+from affectscope.engine.plurals import counted
 from affectscope.engine.recording import UNKNOWN_UNIT, AnnotationKind, RatingRule, Recording, Signal
 from affectscope.engine.recording.channel import signal_title
 
@@ -28,10 +29,6 @@ def methods_paragraph(recording: Recording, survey: SessionSurvey, rule: RatingR
         *_estimates(recording),
     ]
     return " ".join(sentences)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _listed(items: Sequence[str]) -> str:

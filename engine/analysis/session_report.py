@@ -19,7 +19,7 @@ from affectscope.engine.analysis.pages import (
     Table,
     write_page,
 )
-from affectscope.engine.analysis.session_methods import counted, methods_paragraph
+from affectscope.engine.analysis.session_methods import methods_paragraph
 from affectscope.engine.analysis.session_survey import SessionSurvey, survey_session
 from affectscope.engine.errors import InputError
 from affectscope.engine.exporters.anonymize import anonymize
@@ -35,6 +35,7 @@ from affectscope.engine.features.settings import ProcessingSettings, saved_setti
 from affectscope.engine.learning.library import list_models
 from affectscope.engine.learning.model_file import load_model
 from affectscope.engine.outputs import refuse_existing
+from affectscope.engine.plurals import counted
 from affectscope.engine.progress import Progress, no_progress
 from affectscope.engine.protocol.study import study_of_session
 from affectscope.engine.protocol.summary import findings

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton, QWidget
 
+from affectscope.engine.plurals import counted
 from affectscope.engine.recording import Purpose, Recording
 from affectscope.gui.review.line import Line
 from affectscope.gui.widgets.parts import button, column, label, plain_tip, row, show_problem
@@ -61,8 +62,8 @@ class Header(QWidget):
             path.name,
             recording.format,
             clock_text(recording.duration_s),
-            _counted(channels, "channel"),
-            _counted(gaps, "gap") if gaps else "",
+            counted(channels, "channel"),
+            counted(gaps, "gap") if gaps else "",
         )
         self.details.setText("  ·  ".join(filter(None, details)))
         badges = ["Simulated"] * recording.simulated
@@ -71,7 +72,7 @@ class Header(QWidget):
         self.badge.setVisible(bool(badges))
         self.notices = notices
         self.notice.setText("  ".join(notices[:_MOST_NOTICES])[:_LONGEST_NOTICE])
-        self.more.setText(_counted(len(notices), "notice"))
+        self.more.setText(counted(len(notices), "notice"))
         self.notice.setVisible(bool(notices))
         self.more.setVisible(bool(notices))
 
@@ -102,7 +103,3 @@ def _library(_: object) -> list[tuple[str, Path]]:
     from affectscope.engine.learning.library import list_models
 
     return [(entry.name, entry.path) for entry in list_models()]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
