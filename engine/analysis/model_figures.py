@@ -123,9 +123,9 @@ def score_against_baselines(evaluation: Evaluation) -> Plot:
 def size_and_speed(evaluations: Mapping[str, Evaluation]) -> Plot:
     runs = list(evaluations.values())
     costs = {
-        "Parameters (thousands)": ([run.parameters / 1000 for run in runs], "{:.0f}"),
-        "Seconds per epoch": ([run.seconds_per_epoch for run in runs], "{:.2f}"),
-        "Thousand rows per second": ([run.rows_per_second / 1000 for run in runs], "{:.1f}"),
+        "Parameters (thousands)": ([run.parameters / 1000 for run in runs], "{:.3g}"),
+        "Seconds per epoch": ([run.seconds_per_epoch for run in runs], "{:.2g}"),
+        "Thousand rows per second": ([run.rows_per_second / 1000 for run in runs], "{:.4g}"),
     }
 
     def draw(sheet: Sheet) -> None:
