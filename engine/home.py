@@ -42,6 +42,10 @@ def user_folder(kind: Literal["config", "data", "cache", "logs"], *parts: str) -
     return folder
 
 
+def log_path(process: str) -> Path:
+    return user_folder("logs") / f"{process}.log"
+
+
 def remember(name: str, value: Value, kind: type[Value]) -> None:
     """Keep a setting between runs."""
     with whole_file(user_folder("config") / f"{name}.json", overwrite=True) as draft:

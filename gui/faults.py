@@ -6,19 +6,14 @@ import sys
 import threading
 import traceback
 from logging.handlers import RotatingFileHandler
-from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
 
 from affectscope.engine.errors import InputError
-from affectscope.engine.home import user_folder
+from affectscope.engine.home import log_path
 from affectscope.gui.widgets.parts import show_problem
-
-
-def log_path() -> Path:
-    return user_folder("logs") / "window.log"
 
 
 class FaultReporter(QObject):
@@ -30,7 +25,7 @@ class FaultReporter(QObject):
         super().__init__(parent)
         self._seen: set[str] = set()
         self._file = RotatingFileHandler(
-            log_path(), maxBytes=1_000_000, backupCount=2, encoding="utf-8", delay=True
+            log_path("window"), maxBytes=1_000_000, backupCount=2, encoding="utf-8", delay=True
         )
         self._file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         self._raised.connect(self._show, Qt.ConnectionType.QueuedConnection)
@@ -50,7 +45,7 @@ class FaultReporter(QObject):
         sys.stderr.write(details)
         self._raised.emit(
             f"Something went wrong: {kind.__name__}: {error}\n\n"
-            f"A recording in progress is not affected. The details are in {log_path()}",
+            f"A recording in progress is not affected. The details are in {log_path('window')}",
             details,
         )
 
@@ -66,4 +61,4 @@ def report_faults(application: QApplication) -> None:
     threading.excepthook = lambda fault: reporter.report(
         fault.exc_type, fault.exc_value, fault.exc_traceback
     )
-    faulthandler.enable(log_path().with_name("crashes.log").open("a"))
+    faulthandler.enable(log_path("crashes").open("a"))

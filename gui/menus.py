@@ -10,8 +10,8 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox, QWidget
 
+from affectscope.engine.home import user_folder
 from affectscope.engine.outputs import safe_file_name
-from affectscope.gui.faults import log_path
 
 if TYPE_CHECKING:
     from affectscope.gui.window import MainWindow
@@ -112,7 +112,7 @@ class Menus:
             self._window.context.status.emit(f"Saved {path}")
 
     def _show_logs(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(log_path().parent))
+        QDesktopServices.openUrl(QUrl.fromLocalFile(user_folder("logs")))
 
     def _about(self) -> None:
         from importlib.metadata import version

@@ -19,7 +19,8 @@ from affectscope.engine.acquisition.analysis_messages import (
     Setup,
     Task,
 )
-from affectscope.engine.acquisition.link import LINK_ERRORS, Child, log_path
+from affectscope.engine.acquisition.link import LINK_ERRORS, Child
+from affectscope.engine.home import log_path
 
 # A processor's first call may import a library or compile.
 HUNG_AFTER_S, FIRST_CALL_HUNG_AFTER_S = 10.0, 20.0

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from affectscope.engine.errors import InputError
-from affectscope.engine.home import user_folder
+from affectscope.engine.home import log_path
 from affectscope.engine.parallel import own_command
 
 LINK_ERRORS = (OSError, EOFError, AuthenticationError)
@@ -47,10 +47,6 @@ class Address:
     def remove(self) -> None:
         if os.name != "nt":
             Path(self.name).unlink(missing_ok=True)
-
-
-def log_path(command: str) -> Path:
-    return user_folder("logs") / f"{command}.log"
 
 
 class Child:

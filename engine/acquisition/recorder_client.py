@@ -9,9 +9,10 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from affectscope.engine.acquisition.link import LINK_ERRORS, Address, Child, log_path
+from affectscope.engine.acquisition.link import LINK_ERRORS, Address, Child
 from affectscope.engine.acquisition.messages import Plan, Report, Request
 from affectscope.engine.acquisition.scratch import remove_abandoned_previews
+from affectscope.engine.home import log_path
 from affectscope.engine.sessions import tickets
 from affectscope.engine.sessions.header import StreamHeader
 from affectscope.engine.sessions.journal import Entry

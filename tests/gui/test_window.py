@@ -9,9 +9,10 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QComboBox, QMessageBox
 
 from affectscope.engine.features.settings import saved_settings
+from affectscope.engine.home import log_path
 from affectscope.engine.recording import RatingRule, Ties
 from affectscope.engine.simulation.layouts import write_layout
-from affectscope.gui.faults import FaultReporter, log_path
+from affectscope.gui.faults import FaultReporter
 from affectscope.gui.figure_files import figures_in, save_figure
 from affectscope.gui.processing_dialog import ProcessingDialog
 from affectscope.gui.rating_rule_dialog import RatingRuleDialog
@@ -126,8 +127,8 @@ def test_a_repeated_error_gives_one_dialog_and_one_log_entry(window, qtbot):
             reporter.report(*sys.exc_info())
     qtbot.waitUntil(lambda: hasattr(reporter, "_box"))
     assert isinstance(reporter._box, QMessageBox)
-    assert str(log_path()) in reporter._box.text()
-    assert log_path().read_text().count("KeyError: 'lost'") == 1
+    assert str(log_path("window")) in reporter._box.text()
+    assert log_path("window").read_text().count("KeyError: 'lost'") == 1
 
 
 def test_neither_help_nor_the_first_window_loads_a_heavy_library():
